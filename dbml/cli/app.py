@@ -1,0 +1,36 @@
+"""The `dbml` command. Command modules import the library inside each command, which keeps --help quick."""
+
+import sys
+
+import typer
+
+from dbml.cli import schema
+from dbml.cli.output import warn
+from dbml.errors import DbmlError
+
+app = typer.Typer(
+    help="Says when each job chain will finish, how sure that is, and what looks wrong.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # A traceback with local variables could show a password.
+    pretty_exceptions_enable=False,
+)
+
+for command in (
+    schema.migrate,
+    schema.refresh,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from sqlalchemy.exc import DBAPIError
+
+        if not isinstance(error, DbmlError | DBAPIError | OSError):
+            raise
+        warn(f"The database reported: {error.orig}" if isinstance(error, DBAPIError) else str(error))
+        sys.exit(1)

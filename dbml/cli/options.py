@@ -1,0 +1,38 @@
+"""The options that every command shares."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from dbml.database.connection import Database
+
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option("--db", metavar="URL", help="The database. Default: DBML_URL, or else sqlite:///dbml.db."),
+]
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="The config file. Default: dbml.toml, if there is one.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def open_database(url: str | None, config: Path | None) -> "Database":
+    from dbml.database.connection import Database
+    from dbml.settings import DEFAULT_URL, read_settings
+
+    return Database(url or os.environ.get("DBML_URL") or DEFAULT_URL, read_settings(config))
+
+
+def read_time(database: "Database", text: str | None) -> datetime | None:
+    """A time from the command line. One without an offset is in the database's zone."""
+    from dbml.database.stored_settings import stored_zone
+    from dbml.times import parse_time
+
+    if text is None:
+        return None
+    with database.reading() as session:
+        return parse_time(text, stored_zone(session))

@@ -1,0 +1,50 @@
+"""Prints results. Text from a log stays text: it is never read as markup or as terminal control codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    return CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", str(text))
+
+
+def say(text: str = "") -> None:
+    sys.stdout.write(printable(text) + "\n")
+
+
+def warn(text: str) -> None:
+    sys.stderr.write(printable(text) + "\n")
+
+
+def print_json(result: object) -> None:
+    """Print dataclasses, lists, dicts and times. A missing number is null."""
+    from pydantic_core import to_json
+
+    sys.stdout.write(to_json(result, indent=2, inf_nan_mode="null").decode() + "\n")
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(Text(printable(header)), overflow="fold") for header in headers]
+    table = Table(*columns, box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
+    # In a pipe or a file, one row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def duration(seconds: float | None) -> str:
+    """A duration for people to read, such as "45 s", "14 min" or "3.5 h"."""
+    if seconds is None:
+        return ""
+    for unit, length, limit, digits in (("s", 1, 90, 0), ("min", 60, 120, 0), ("h", 3600, 48, 1)):
+        if abs(seconds) < limit * length:
+            return f"{seconds / length:.{digits}f} {unit}"
+    return f"{seconds / 86400:.1f} days"

@@ -1,0 +1,55 @@
+"""The commands that look after the tables: migrate and refresh."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, open_database
+from dbml.cli.output import print_json, say
+from dbml.errors import DbmlError
+
+
+def migrate(
+    sql: Annotated[bool, typer.Option("--sql", help="Print the script for a DBA, and connect to nothing.")] = False,
+    from_revision: Annotated[
+        str | None, typer.Option("--from", metavar="REV", help="With --sql: the revision that the database has now.")
+    ] = None,
+    db: DatabaseUrl = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create or upgrade the tables and views.
+
+    Example: dbml migrate --db postgresql://dbml@localhost/warehouse
+    """
+    from dbml.database import schema
+
+    if from_revision and not sql:
+        raise DbmlError("--from only applies to a printed script. Add --sql, or leave --from out.")
+    with open_database(db, config) as database:
+        if sql:
+            sys.stdout.write(schema.migration_script(database, from_revision))
+            return
+        revision = schema.migrate(database)
+    if as_json:
+        print_json({"database": database.name, "revision": revision})
+    else:
+        say(f"{database.name} is at revision {revision}.")
+
+
+def refresh(
+    full: Annotated[bool, typer.Option("--full", help="Rebuild every case, not only those that changed.")] = False,
+    db: DatabaseUrl = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring the cases, steps and statistics up to date with the log."""
+    from dbml.database.refresh import refresh as refresh_caches
+
+    with open_database(db, config) as database:
+        case_count = refresh_caches(database, full=full)
+    if as_json:
+        print_json({"case_count": case_count})
+    else:
+        say(f"Refreshed {case_count:,} cases.")

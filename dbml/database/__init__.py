@@ -1,0 +1,1 @@
+"""Connections, the schema, and the runner of the SQL files."""

@@ -1,0 +1,23 @@
+"""Brings the cache tables up to date with the raw log."""
+
+from dbml.database.connection import Database
+from dbml.database.session import Session
+from dbml.database.stored_settings import store_settings
+
+
+def refresh(database: Database, *, full: bool = False) -> int:
+    """Refresh the cases that changed, or all of them, and return how many."""
+    with database.writing() as session:
+        if full:
+            session.run("cases/refresh#mark_all")
+        return refresh_changed(session)
+
+
+def refresh_changed(session: Session) -> int:
+    """Refresh the cases in dbml_changed_cases inside a writing transaction, and return how many."""
+    store_settings(session)
+    case_count: int = session.value("cases/refresh#changed_count")
+    if case_count:
+        session.run("cases/refresh#changed")
+    session.run("statistics/refresh")
+    return case_count

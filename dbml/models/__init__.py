@@ -1,0 +1,1 @@
+"""Remaining-time models: training, the registry, scoring and backtests."""

@@ -1,0 +1,51 @@
+"""The optional config file, dbml.toml."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from dbml.errors import DbmlError
+from dbml.times import find_zone
+
+DEFAULT_CONFIG = Path("dbml.toml")
+DEFAULT_URL = "sqlite:///dbml.db"
+ANY_PROCESS = "*"
+
+
+class Settings(BaseSettings):
+    """Each field is a key of the config file, or a DBML_ variable where the file is silent."""
+
+    model_config = SettingsConfigDict(env_prefix="DBML_", extra="forbid", hide_input_in_errors=True)
+
+    # These three are stored in the database, so that every client agrees. None keeps what is stored.
+    timezone: str | None = None
+    interval_level: float | None = Field(default=None, ge=0.5, le=0.99)
+    end_activities: dict[str, list[str]] | None = None
+
+    event_types: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        return name and find_zone(name).key
+
+    @field_validator("end_activities", mode="before")
+    @classmethod
+    def _list_means_every_process(cls, value: object) -> object:
+        return {ANY_PROCESS: value} if isinstance(value, list) else value
+
+
+def read_settings(path: Path | None = None) -> Settings:
+    """Read `path`, or dbml.toml if there is one."""
+    if path is None and DEFAULT_CONFIG.exists():
+        path = DEFAULT_CONFIG
+    try:
+        return Settings(**(tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise DbmlError(f"{path}: cannot read the config file: {error}") from error
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        known = ", ".join(Settings.model_fields)
+        raise DbmlError(f"{path or 'DBML_ variables'}: {faults}. The settings are {known}.") from None

@@ -1,0 +1,1 @@
+"""Getting logs into the database: files, in-memory tables and live tables."""

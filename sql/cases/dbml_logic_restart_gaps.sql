@@ -1,0 +1,69 @@
+-- One row per gap between two moments of a changed case that is restart time.
+-- known_ms and known_number give the event that showed it to be, so that features need not see the future.
+{% from "events/_rules.sql" import changed_events, note_types %}
+with first_errors as {{ materialized }} (
+    select e.case_key, e.activity_key, min(e.occurred_ms) as failed_ms
+    from {{ changed_events() }}
+    where e.event_type = 'error'
+    group by e.case_key, e.activity_key
+),
+-- From a step's failure until it starts again, and from a closing until the case reopens.
+waits as {{ materialized }} (
+    select failed.case_key, failed.failed_ms as from_ms, retry.started_ms as until_ms, retry.start_number as known_number
+    from first_errors failed
+    {{ lookup }} dbml_attempts retry on retry.case_key = failed.case_key and retry.activity_key = failed.activity_key
+    where retry.is_start_logged = 1 and retry.started_ms > failed.failed_ms
+    union all
+    select
+        closing.case_key, closing.closed_ms, closing.reopened_ms,
+        (
+            select min(e.event_number) from dbml_clean_events e
+            where e.case_key = closing.case_key and e.occurred_ms = closing.reopened_ms
+        )
+    from dbml_changed_cases changed
+    {{ lookup }} dbml_closings closing on closing.case_key = changed.case_key
+    where closing.reopened_ms is not null
+),
+troubled_cases as {{ materialized }} (
+    select case_key from first_errors
+    union
+    select case_key from waits
+),
+moment_rows as (
+    select e.case_key, e.occurred_ms, e.event_number, case e.event_type when 'error' then 1 else 0 end as is_error, 0 as active_change
+    from troubled_cases troubled
+    {{ lookup }} dbml_clean_events e on e.case_key = troubled.case_key
+    where e.event_type not in {{ note_types }}
+    {% for column, change in [("started_ms", 1), ("ended_ms", -1)] %}
+    union all
+    select a.case_key, a.{{ column }}, null, 0, {{ change }}
+    from troubled_cases troubled
+    {{ lookup }} dbml_attempts a on a.case_key = troubled.case_key
+    where a.is_start_logged = 1 and a.{{ column }} is not null
+    {% endfor %}
+),
+gaps as (
+    select
+        case_key,
+        occurred_ms as from_ms,
+        max(is_error) as has_error,
+        {% set in_order = "over (partition by case_key order by occurred_ms)" %}
+        lead(occurred_ms) {{ in_order }} as until_ms,
+        lead(min(event_number)) {{ in_order }} as until_number,
+        sum(sum(active_change)) {{ in_order }} as active_count
+    from moment_rows
+    group by case_key, occurred_ms
+)
+select
+    gaps.case_key,
+    gaps.until_ms,
+    gaps.from_ms,
+    coalesce(min(waits.until_ms), gaps.until_ms) as known_ms,
+    coalesce(min(waits.known_number), gaps.until_number) as known_number
+from gaps
+-- An error at the gap's first moment needs no later proof.
+left join waits
+    on waits.case_key = gaps.case_key and gaps.has_error = 0
+    and waits.from_ms <= gaps.from_ms and waits.until_ms >= gaps.until_ms
+where gaps.active_count = 0 and gaps.until_ms is not null and (gaps.has_error = 1 or waits.case_key is not null)
+group by gaps.case_key, gaps.until_ms, gaps.from_ms, gaps.until_number

@@ -1,0 +1,29 @@
+-- Brings the caches up to date for the cases in dbml_changed_cases. Each logic view reads the caches before it.
+
+-- name: mark_all
+insert into dbml_changed_cases (case_key)
+select case_key from dbml_case_keys k
+where not exists (select 1 from dbml_changed_cases changed where changed.case_key = k.case_key);
+
+-- name: changed_count
+select count(*) from dbml_changed_cases;
+
+-- name: changed
+{% set is_changed = "case_key in (select case_key from dbml_changed_cases)" %}
+-- Statistics move only for a process with a case that has ended, before the change or after it.
+{% set mark_processes %}
+insert into dbml_changed_processes (process_key)
+select distinct c.process_key
+from dbml_changed_cases changed
+{{ lookup }} dbml_case_facts c on c.case_key = changed.case_key
+where c.ended_ms is not null and c.process_key not in (select process_key from dbml_changed_processes);
+{% endset %}
+{{ analyze("dbml_changed_cases") }}
+{{ mark_processes }}
+delete from dbml_silent_cases where {{ is_changed }};
+{% for cache in ["clean_events", "attempts", "closings", "restart_gaps", "case_facts", "step_facts"] %}
+delete from dbml_{{ cache }} where {{ is_changed }};
+insert into dbml_{{ cache }} select * from dbml_logic_{{ cache }};
+{% endfor %}
+{{ mark_processes }}
+delete from dbml_changed_cases;

@@ -1,0 +1,41 @@
+{# PostgreSQL's spelling of the macros that sqlite.sql explains. #}
+
+{% macro least(a, b) %}least({{ a }}, {{ b }}){% endmacro %}
+{% macro greatest(a, b) %}greatest({{ a }}, {{ b }}){% endmacro %}
+
+{% macro real(value) %}cast({{ value }} as double precision){% endmacro %}
+{% macro whole(value) %}cast({{ value }} as bigint){% endmacro %}
+{% macro bigint(value) %}cast({{ value }} as bigint){% endmacro %}
+{% macro text(value) %}cast({{ value }} as text){% endmacro %}
+
+{% macro quotient(a, b) %}(cast({{ a }} as bigint) / cast({{ b }} as bigint)){% endmacro %}
+{% macro remainder(a, b) %}mod({{ a }}, {{ b }}){% endmacro %}
+
+{% macro utc_time(ms) %}to_timestamp({{ real(ms) }} / 1000){% endmacro %}
+{% macro plain_time(ms) %}({{ utc_time(ms) }} at time zone 'UTC'){% endmacro %}
+{% macro plain_date(day) %}(date '1970-01-01' + cast({{ day }} as integer)){% endmacro %}
+{% macro day_of_month(day) %}cast(extract(day from {{ plain_date(day) }}) as integer){% endmacro %}
+{% set clock_ms = "cast(extract(epoch from statement_timestamp()) * 1000 as bigint)" %}
+
+{% set lookup = "join" %}
+{% set from_nothing = "" %}
+{% set materialized = "materialized" %}
+{% macro first_rows(count) %}limit {{ count }}{% endmacro %}
+
+{% macro join_first_rows(count, table, alias, key) -%}
+cross join lateral (
+    select * from {{ table }} {{ caller() }} limit {{ count }}
+) {{ alias }}
+{%- endmacro %}
+
+{% macro clear(table) -%}
+create temp table if not exists {{ table }} as {{ select_of(table) }} with no data;
+{% if key_of(table) %}create index if not exists {{ table }}_key on {{ table }} ({{ key_of(table) }});{% endif %}
+truncate {{ table }};
+{%- endmacro %}
+
+{% macro analyze(table) %}analyze {{ table }};{% endmacro %}
+
+{% macro install_view(view) %}create or replace view {{ view }} as {{ select_of(view) }};{% endmacro %}
+{% macro drop_view(view) %}drop view if exists {{ view }};{% endmacro %}
+{% macro install_work_table(table) %}{% endmacro %}
