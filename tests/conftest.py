@@ -7,13 +7,13 @@ import os
 from contextlib import contextmanager
 
 import pytest
-import sqlalchemy
 from hypothesis import HealthCheck, settings
 
+from dbml.database.connection import Database, parse_url
 from tests.support import databases, postgres
 
 GIVEN_URL = os.environ.get("DBML_TEST_URL")
-DIALECTS = [sqlalchemy.make_url(GIVEN_URL).get_backend_name()] if GIVEN_URL else ["sqlite", "postgresql"]
+DIALECTS = [parse_url(GIVEN_URL).get_backend_name()] if GIVEN_URL else ["sqlite", "postgresql"]
 
 settings.register_profile(
     "repeatable",
@@ -81,7 +81,7 @@ def database_url(request, provider):
 @pytest.fixture
 def database(database_url):
     """A migrated database with no rows."""
-    with databases.opened(database_url) as database:
+    with Database(database_url) as database:
         yield database
 
 
@@ -91,7 +91,7 @@ def new_database(provider):
 
     @contextmanager
     def create(settings=None):
-        with provider.create(migrated=True) as url, databases.opened(url, settings) as database:
+        with provider.create(migrated=True) as url, Database(url, settings) as database:
             yield database
 
     return create

@@ -9,23 +9,12 @@ from pathlib import Path
 
 import sqlalchemy
 
-
-@contextmanager
-def opened(url, settings=None):
-    from dbml.database.connection import Database
-    from dbml.settings import Settings
-
-    database = Database(url, settings or Settings())
-    try:
-        yield database
-    finally:
-        database.engine.dispose()
+from dbml.database.connection import Database, parse_url
+from dbml.database.schema import migrate
 
 
 def migrate_url(url):
-    from dbml.database.schema import migrate
-
-    with opened(url) as database:
+    with Database(url) as database:
         migrate(database)
 
 
@@ -77,7 +66,9 @@ class GivenSchema:
 
     def __init__(self, url):
         self.url = url
-        self.engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT")
+        self.engine = sqlalchemy.create_engine(
+            parse_url(url), poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
+        )
 
     @contextmanager
     def create(self, *, migrated):
