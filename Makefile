@@ -1,0 +1,47 @@
+# Every target installs what it needs, into .venv and tests/oracle/node_modules.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+GRAMMAR := tests/oracle/node_modules/.package-lock.json
+# Workers cannot share the one schema in DBML_TEST_URL.
+WORKERS ?= $(if $(DBML_TEST_URL),0,2)
+
+.PHONY: demo test lint format oracle benchmark-tick
+
+demo: .venv/.core-installed
+	$(BIN)/dbml demo
+
+test: lint $(GRAMMAR)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: .venv/.dev-installed
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+oracle: .venv/.dev-installed $(GRAMMAR)
+	$(BIN)/pytest --quiet tests/oracle/test_statements.py
+
+benchmark-tick: .venv/.dev-installed
+	$(BIN)/python -m benchmarks.tick $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.core-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev,postgres,xes,deep]'
+	@touch $@ .venv/.core-installed
+
+$(GRAMMAR): tests/oracle/package-lock.json
+	@command -v npm >/dev/null || { echo "The Oracle check needs Node.js. On Debian: apt-get install npm"; exit 1; }
+	npm ci --prefix tests/oracle --ignore-scripts --no-audit --no-fund
