@@ -1,0 +1,86 @@
+"""Loads a log: `--kind events`."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dbml.database.refresh import refresh_changed
+from dbml.database.session import Session
+from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
+from dbml.sources.events import EventReader
+from dbml.sources.kind import Kind, Loading
+from dbml.sources.reports import LoadReport, SampleCase, SourceReport, Status
+from dbml.sources.statuses import MEANINGS
+from dbml.sources.store import store_batch
+from dbml.sources.times import DAY_MS
+from dbml.times import from_ms, now_ms
+
+DRY_RUN_CASES = 500
+SHOWN_UNKNOWN_STATUSES = 5
+NO_CASE_ENDS = (
+    "No case in this log ever ends, so there is nothing to learn from yet. If these are past cases, load it with "
+    '--closed. Otherwise name the last step in dbml.toml, as end_activities = ["NAME"], or log a case_end row.'
+)
+
+
+def describe(reader: EventReader, report: SourceReport) -> None:
+    """Put how a source was understood into its report."""
+    report.row_count = reader.row_count
+    report.fields = reader.fields.described()
+    report.attributes = sorted(reader.attributes)
+    report.statuses = [
+        Status(text, reader.statuses.meaning(text), count) for text, count in reader.statuses.counts.most_common()
+    ]
+    report.assumed_timezone = reader.times.zone.key if reader.times.is_zone_assumed else None
+    report.notes += reader.notes()
+    if unknown := [status.text[:40] for status in report.statuses if status.meaning is None][:SHOWN_UNKNOWN_STATUSES]:
+        field = "status" if "status" in reader.fields else "event_type"
+        report.notes.append(
+            f"Unknown statuses, whose rows were rejected: {', '.join(unknown)}. Map each in dbml.toml, as "
+            f'event_types = {{ "{unknown[0]}" = "complete" }}, and load again. The meanings are {", ".join(MEANINGS)}. '
+            f"If the column is no status, give --map {field}= with nothing after it."
+        )
+
+
+def _store(loading: Loading) -> None:
+    session, table = loading.session, loading.table
+    reader = EventReader(
+        loading.options, loading.zone, session.settings.event_types, loading.stem, table.decimal, loading.read_again
+    )
+    latest_times, sample = [], pa.array([], pa.string())
+    for batch in reader.read(table.batches):
+        events = batch.events
+        loading.report.event_count += events.num_rows
+        if events.num_rows:
+            latest_times.append(pc.max(events["occurred_ms"]).as_py())
+        if loading.is_dry_run:
+            sample = pa.concat_arrays([sample, events["case_id"].unique()]).unique()[:DRY_RUN_CASES]
+            events = events.filter(pc.is_in(events["case_id"], sample))
+        store_batch(session, loading.source_key, batch._replace(events=events))
+    describe(reader, loading.report)
+    if loading.options.closed and latest_times:
+        # One row from the future must not make every running step look old.
+        after_ms = min(max(latest_times), now_ms()) - DAY_MS
+        session.run("sources/closed#set_recent", source_key=loading.source_key, after_ms=after_ms)
+
+
+def _finish(session: Session, source_keys: list[int], report: LoadReport) -> None:
+    # How long a step may run is known only now that the refresh has paired starts with ends.
+    if sum(session.run("sources/closed#widen_recent", source_key=key) for key in source_keys):
+        refresh_changed(session)
+    if report.case_count and not any(
+        session.value("sources/summary#has_ended_case", source_key=key) for key in source_keys
+    ):
+        report.notes.append(NO_CASE_ENDS)
+    if report.is_dry_run:
+        report.sample_cases = [
+            SampleCase(row.process, row.case_id, row.state, from_ms(row.started_ms), row.net_seconds, row.event_count)
+            for row in session.rows("sources/summary#sample_cases")
+        ]
+
+
+EVENTS = Kind(
+    known_names(EVENT_ALIASES, STEP_ALIASES),
+    _store,
+    lambda session, source_key: session.run("sources/sources#remove_events", source_key=source_key),
+    _finish,
+)

@@ -1,0 +1,100 @@
+"""A file's bytes, unpacked, within the size limits."""
+
+import bz2
+import codecs
+import gzip
+import hashlib
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+
+from dbml.errors import DbmlError
+from dbml.sources.limits import FREE_EXPANSION_BYTES, MAX_CONTENT_BYTES, MAX_EXPANSION, MEGABYTE
+
+UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+# Unicode and the Windows code pages. With every encoding in play, a lone accent is often taken for DOS or Mac text.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"),
+)
+
+
+@dataclass(frozen=True)
+class Content:
+    """What one pass over a file finds."""
+
+    path: Path
+    hash: str
+    size: int
+    head: bytes
+    tail: bytes
+    # The first lines that are not plain ASCII: only they say anything about the encoding.
+    telling_lines: bytes
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with _unpacked(self.path) as stream:
+            yield stream
+
+    def encoding(self, given: str | None) -> str:
+        name = given or chardet.detect(self.telling_lines, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+        try:
+            "".encode(name)
+            return codecs.lookup(name).name
+        except LookupError:
+            raise DbmlError(f"{name!r} is not an encoding. Try --encoding utf-8 or --encoding cp1252.") from None
+
+
+def scan(path: Path) -> Content:
+    """Read the file once, so that a broken or oversized one is refused before anything is written."""
+    if not path.is_file():
+        problem = "it is a folder or a pipe. Name the files themselves." if path.exists() else "there is no such file."
+        raise DbmlError(problem)
+    digest, size, head, tail, telling = hashlib.sha256(), 0, b"", b"", b""
+    limit = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * path.stat().st_size)
+    try:
+        with _unpacked(path) as stream:
+            while block := stream.read(MEGABYTE) + stream.readline(MEGABYTE):
+                size += len(block)
+                _check_size(size, limit)
+                digest.update(block)
+                head, tail = head or block, (tail + block[-64:])[-64:]
+                if not telling and (not block.isascii() or b"\0" in block):
+                    lines = block.splitlines(keepends=True)
+                    telling = b"".join(line for line in lines if not line.isascii() or b"\0" in line)
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise DbmlError(f"it cannot be read ({error}). Check the file, or copy or export it again.") from None
+    if not head.strip():
+        raise DbmlError("it is empty. Check the export that wrote it.")
+    return Content(path, digest.hexdigest(), size, head, tail, telling)
+
+
+def wrong_encoding(encoding: str) -> DbmlError:
+    return DbmlError(
+        f"it is not all {encoding} text. Name its encoding, such as --encoding cp1252, or save it as UTF-8."
+    )
+
+
+def _check_size(size: int, expansion_limit: int) -> None:
+    if size > MAX_CONTENT_BYTES:
+        raise DbmlError(f"it holds over {MAX_CONTENT_BYTES // MEGABYTE // 1024} GB, which is the limit. Split it.")
+    if size > expansion_limit:
+        raise DbmlError(
+            f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
+            "If it really is a log, unpack it first."
+        )
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("rb") as raw:
+        magic = raw.peek(8)
+        unpack = next((unpack for mark, unpack in UNPACKERS.items() if magic.startswith(mark)), None)
+        with unpack(raw) if unpack else raw as stream:
+            yield stream

@@ -1,0 +1,71 @@
+"""Opens a file of any supported format as text batches."""
+
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+from dbml.errors import DbmlError
+from dbml.sources.files.content import Content
+from dbml.sources.files.delimited import read_delimited
+from dbml.sources.files.json_lines import json_batches
+from dbml.sources.files.parquet import parquet_batches
+from dbml.sources.files.text import TextBatch, TextTable
+from dbml.sources.files.workbook import read_workbook
+from dbml.sources.files.xes import xes_batches
+from dbml.sources.options import LoadOptions
+
+XES = "XES"
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+
+
+@contextmanager
+def open_file(
+    content: Content,
+    expected: Collection[str],
+    options: LoadOptions,
+    on_progress: Callable[[float], None] | None = None,
+) -> Iterator[TextTable]:
+    """`expected` holds likely column names, by which the header is told from a title.
+
+    `on_progress` gets the share of the file that has been read.
+    """
+    with content.open() as stream:
+        table = _read(content, stream, expected, options)
+
+        def watched(batches: Iterator[TextBatch]) -> Generator[TextBatch, None, None]:
+            for batch in batches:
+                yield batch
+                if on_progress:
+                    on_progress(stream.tell() / content.size)
+
+        with closing(watched(table.batches)) as table.batches:
+            yield table
+
+
+def plain_stem(path: Path) -> str:
+    """The file's name without its extensions: "orders" for orders.csv.gz."""
+    return _unpacked_name(path).stem
+
+
+def _unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path
+
+
+def _read(content: Content, stream: IO[bytes], expected: Collection[str], options: LoadOptions) -> TextTable:
+    """The content decides the format, because exports are often misnamed."""
+    if content.head.startswith(b"PAR1"):
+        return TextTable("Parquet", parquet_batches(stream))
+    if content.head.startswith(WORKBOOK_MARKS):
+        return read_workbook(stream, expected, options.sheet)
+    encoding = content.encoding(options.encoding)
+    start = "".join(content.head[:4096].decode(encoding, "replace").removeprefix("\ufeff").split())
+    suffix = _unpacked_name(content.path).suffix.lower()
+    if suffix == ".xes" or start.startswith(("<?xml", "<log", "<!")):
+        return TextTable(XES, xes_batches(stream, options.encoding))
+    if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', "[{")):
+        return TextTable(f"JSON ({encoding})", json_batches(content, stream, encoding))
+    if suffix in (".parquet", ".xlsx") or sum(character < " " for character in start) > len(start) / 20:
+        raise DbmlError("it is not CSV, Parquet, Excel, JSON Lines or XES. Export it again as one of these.")
+    return read_delimited(content, stream, expected, encoding)

@@ -1,0 +1,183 @@
+"""Loads files or tables and refreshes the views, in one transaction."""
+
+import dataclasses
+import hashlib
+import json
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from sqlalchemy import URL
+
+from dbml.database.connection import Database
+from dbml.database.ddl import NAME_LENGTH
+from dbml.database.refresh import refresh_changed
+from dbml.database.schema import migrate
+from dbml.database.session import Session
+from dbml.database.stored_settings import store_settings, stored_zone
+from dbml.errors import DbmlError
+from dbml.settings import Settings
+from dbml.sources.event_kind import EVENTS
+from dbml.sources.files.text import TextBatch
+from dbml.sources.inputs import Input, blamed_on, file_input, table_input
+from dbml.sources.kind import Kind, Loading
+from dbml.sources.options import LoadOptions
+from dbml.sources.reports import LoadReport, Rejection, SourceReport
+from dbml.times import find_zone, now_ms
+
+KINDS: dict[str, Kind] = {"events": EVENTS}
+
+# Gets a source's name and the share of it that is done, and then REFRESHING.
+Progress = Callable[[str, float], None]
+REFRESHING = "Refreshing"
+# A source of more rows than this, none of them usable, was misunderstood, and is refused.
+MAX_ALL_REJECTED_ROWS = 10
+SHOWN_RAW_CHARACTERS = 200
+
+
+def load_files(
+    database: Database,
+    paths: Iterable[str | Path],
+    options: LoadOptions | None = None,
+    *,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> LoadReport:
+    """Load all the files or none. A dry run reports the same, and writes nothing."""
+    options = _checked(options)
+    names = {
+        *KINDS[options.kind].column_names,
+        *(part for column in options.columns.values() for part in column.split("+")),
+    }
+    inputs = [file_input(Path(path), names - {""}, options) for path in paths]
+    return _load(database, inputs, options, dry_run, progress)
+
+
+def load_table(
+    database: Database,
+    table: pa.Table | pd.DataFrame,
+    name: str,
+    options: LoadOptions | None = None,
+    *,
+    dry_run: bool = False,
+) -> LoadReport:
+    """Load rows from memory as if they were a file called `name`."""
+    return _load(database, [table_input(table, name)], _checked(options), dry_run, None)
+
+
+def _checked(options: LoadOptions | None) -> LoadOptions:
+    options = options or LoadOptions()
+    if options.kind not in KINDS:
+        raise DbmlError(f"There is no kind {options.kind!r}. Give --kind one of {', '.join(KINDS)}.")
+    if options.process is not None and not 0 < len(options.process.strip()) <= NAME_LENGTH:
+        raise DbmlError(f"--process needs a name of 1 to {NAME_LENGTH} characters.")
+    if options.timezone:
+        find_zone(options.timezone)
+    return dataclasses.replace(options, process=options.process and options.process.strip())
+
+
+def _load(
+    database: Database, inputs: Sequence[Input], options: LoadOptions, dry_run: bool, progress: Progress | None
+) -> LoadReport:
+    if not dry_run:
+        return _write(database, inputs, options, False, progress or (lambda *_: None))
+    with tempfile.TemporaryDirectory(prefix="dbml-") as folder:
+        url = URL.create("sqlite", database=str(Path(folder, "dry-run.db")))
+        with Database(url, _settings_in_force(database)) as scratch:
+            return _write(scratch, inputs, options, True, progress or (lambda *_: None))
+
+
+def _settings_in_force(database: Database) -> Settings:
+    """The config, and what the database has stored where the config is silent. A dry run needs no schema."""
+    settings = database.settings
+    with suppress(DbmlError), database.reading() as session:
+        ends = defaultdict(list)
+        for process, activity in session.rows("settings/stored#end_activities"):
+            ends[process].append(activity)
+        stored = {"timezone": session.rows("settings/stored#read")[0].timezone, "end_activities": dict(ends)}
+        return settings.model_copy(
+            update={key: value for key, value in stored.items() if getattr(settings, key) is None}
+        )
+    return settings
+
+
+def _write(
+    database: Database, inputs: Sequence[Input], options: LoadOptions, is_dry_run: bool, progress: Progress
+) -> LoadReport:
+    if database.is_new_file:
+        migrate(database)
+    report = LoadReport(is_dry_run=is_dry_run)
+    with database.writing() as session:
+        store_settings(session, options.timezone)
+        stored_keys = []
+        for source in inputs:
+            with blamed_on(source.name):
+                source_key, source_report = _store(session, source, options, is_dry_run, partial(progress, source.name))
+            report.sources.append(source_report)
+            stored_keys += [source_key] * (source_report.outcome != "unchanged")
+        progress(REFRESHING, 0)
+        report.case_count = refresh_changed(session)
+        if stored_keys:
+            KINDS[options.kind].finish(session, stored_keys, report)
+    return report
+
+
+def _store(
+    session: Session, source: Input, options: LoadOptions, is_dry_run: bool, on_progress: Callable[[float], None]
+) -> tuple[int, SourceReport]:
+    kind = KINDS[options.kind]
+    zone = find_zone(options.timezone) if options.timezone else stored_zone(session)
+    in_force = {**vars(options), "columns": dict(options.columns), "timezone": zone.key, "sheet": None}
+    options_text = json.dumps({**in_force, "event_types": session.settings.event_types}, sort_keys=True)
+
+    def read_again() -> Iterator[TextBatch]:
+        with source.open() as again:
+            yield from again.batches
+
+    on_progress(0)
+    with source.open(on_progress) as table:
+        report = SourceReport(source.name, table.format)
+        content_hash = hashlib.sha256((source.content_hash + table.part).encode()).hexdigest()
+        earlier = session.row("sources/sources#find", content_hash=content_hash, kind=options.kind)
+        if earlier and earlier.options == options_text:
+            report.outcome, report.row_count = "unchanged", earlier.row_count
+            return earlier.source_key, report
+        if earlier:
+            report.outcome = "replaced"
+            kind.remove(session, earlier.source_key)
+            session.run("sources/sources#remove", source_key=earlier.source_key)
+        source_key = earlier.source_key if earlier else session.value("sources/sources#next_key")
+        session.run(
+            "sources/sources#add",
+            source_key=source_key,
+            name=source.name,
+            kind=options.kind,
+            content_hash=content_hash,
+            options=options_text,
+            loaded_ms=now_ms(),
+        )
+        kind.store(Loading(session, source_key, table, options, zone, source.stem, read_again, report, is_dry_run))
+    report.notes[:0] = table.notes
+    session.run("sources/sources#set_row_count", source_key=source_key, row_count=report.row_count)
+    _count_rejections(session, source_key, report)
+    return source_key, report
+
+
+def _count_rejections(session: Session, source_key: int, report: SourceReport) -> None:
+    report.rejections = [
+        Rejection(row.reason, row.row_count, row.position, (row.raw_text or "")[:SHOWN_RAW_CHARACTERS])
+        for row in session.rows("sources/summary#rejections", source_key=source_key)
+    ]
+    report.rejected_count = sum(rejection.row_count for rejection in report.rejections)
+    if report.rejected_count >= report.row_count > MAX_ALL_REJECTED_ROWS:
+        first = report.rejections[0]
+        columns = ", ".join(f"{field}={column}" for field, column in report.fields.items())
+        advice = [note for note in report.notes if note.startswith("Unknown")] or [
+            f"Check the columns ({columns}); --map picks others."
+        ]
+        raise DbmlError(f"no row can be used. Row {first.position}: {first.reason} ({first.raw_text}). {advice[0]}")

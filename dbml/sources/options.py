@@ -1,0 +1,24 @@
+"""What a user can say about an input."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """Each option applies to every file of one call."""
+
+    kind: str = "events"
+    # Field to column. "date+time" joins two columns, and "" says that no column holds the field.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    process: str | None = None
+    # The zone of times that name none. The default is the database's zone.
+    timezone: str | None = None
+    closed: bool = False
+    date_order: DateOrder | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
