@@ -23,7 +23,9 @@ const IS_PLSQL = /^\s*(begin|declare|create\s+(or\s+replace\s+)?(procedure|funct
 function firstError(text, mode) {
   // The grammar wants a semicolon after DDL, but the driver takes none except in PL/SQL.
   if (!IS_PLSQL.test(text) && text.trimEnd().endsWith(";")) return "plain SQL must not end in a semicolon";
-  const statement = IS_PLSQL.test(text) ? text : `${text}\n;`;
+  // The grammar lacks APPLY and LATERAL, which came with 12c. They have the shape of a plain join.
+  const joined = text.replace(/\b(cross|outer) apply\b/gi, "cross join").replace(/\blateral\s*\(/gi, "(");
+  const statement = IS_PLSQL.test(text) ? joined : `${joined}\n;`;
   const reject = (line, message) => {
     throw new Rejection(`${message.slice(0, 100)}, in line ${line}: ${statement.split("\n")[line - 1].trim()}`);
   };

@@ -14,6 +14,8 @@ VALID = [
     "select sum(a) over (partition by b order by c rows between unbounded preceding and current row) from t",
     "select percentile_cont(0.5) within group (order by a), extract(hour from max(b)) from t",
     "select a from t where (a, b) in (select a, b from u) order by a nulls last fetch first 3 rows only",
+    "select x.b from t cross apply (select b from u where u.a = t.a order by b fetch first 1 rows only) x",
+    "select x.b from t, lateral (select b from u where u.a = t.a) x",
     "select level from dual connect by level <= 3",
     "select attributes from t where attributes is not null union all select attributes from u",
     "with r (n) as (select 1 from dual union all select n + 1 from r where n < :most) select n from r",

@@ -37,6 +37,6 @@ TYPES = _words("""
 
 # Besides names and types, these may stand before an opening parenthesis.
 KEYWORDS = _words("""
-    all and any as between by case check columns distinct else exists from group having in insert intersect is join keep
-    key lateral like minus not on or over select set then union unique using values when where
+    all and any apply as between by case check columns distinct else exists from group having in insert intersect is
+    join keep key lateral like minus not on or over select set then union unique using values when where
 """)
