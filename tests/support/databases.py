@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+import pytest
 import sqlalchemy
 
 from dbml.database.connection import Database, parse_url
@@ -69,16 +70,21 @@ class GivenSchema:
         self.engine = sqlalchemy.create_engine(
             parse_url(url), poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
         )
+        self.is_lent = False
 
     @contextmanager
     def create(self, *, migrated):
+        if self.is_lent:
+            pytest.skip("This test needs a second database, and DBML_TEST_URL gives one.")
         if found := self._objects():
             raise OccupiedError(f"DBML_TEST_URL must name an empty schema, but it holds {found[0][1]}.")
+        self.is_lent = True
         try:
             if migrated:
                 migrate_url(self.url)
             yield self.url
         finally:
+            self.is_lent = False
             self._drop_everything()
 
     def _objects(self):

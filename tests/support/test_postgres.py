@@ -43,7 +43,7 @@ def test_given_schema_is_emptied_after_use_and_refused_while_occupied(database_u
     with schema.create(migrated=False), schema.engine.connect() as connection:
         connection.exec_driver_sql("create table orders (order_id integer)")
         connection.exec_driver_sql("create view order_ids as select order_id from orders")
-        with pytest.raises(OccupiedError, match="empty schema"), schema.create(migrated=False):
+        with pytest.raises(OccupiedError, match="empty schema"), GivenSchema(database_url).create(migrated=False):
             pass
         assert sqlalchemy.inspect(schema.engine).get_table_names() == ["orders"]
     assert sqlalchemy.inspect(schema.engine).get_table_names() == []
