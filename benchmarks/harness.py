@@ -1,0 +1,110 @@
+"""What the benchmarks share: throwaway databases, a simulated log, measuring a step and printing a table."""
+
+import hashlib
+import math
+import multiprocessing
+import os
+import platform
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+import dbml.simulation
+from dbml.database.connection import Database
+from dbml.database.schema import migrate
+from dbml.simulation.events import SCHEMA
+from dbml.simulation.history import Simulation
+from tests.support.postgres import throwaway_server
+
+DIALECTS = ("sqlite", "postgresql")
+ROWS_PER_DAY = 26_700  # of the default estate
+CACHE = Path(tempfile.gettempdir()) / f"dbml-benchmarks-{os.getuid()}"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    result: Any
+    seconds: float
+    peak_megabytes: float
+
+
+@contextmanager
+def throwaway_database(dialect: str) -> Iterator[str]:
+    """Yield the URL of a new, migrated database with the default settings and durability."""
+    if dialect == "sqlite":
+        with tempfile.TemporaryDirectory(prefix="dbml-sqlite-") as folder:
+            yield _migrated(f"sqlite:///{folder}/dbml.db")
+    else:
+        with throwaway_server() as server:
+            yield _migrated(server.create_database("benchmark"))
+
+
+def _migrated(url: str) -> str:
+    with Database(url) as database:
+        migrate(database)
+    return url
+
+
+def simulation_of(rows: int) -> Simulation:
+    """The default estate of 100 chains, for as many days as give about this many rows."""
+    return Simulation(days=math.ceil(rows / ROWS_PER_DAY))
+
+
+def simulated_log(simulation: Simulation) -> Path:
+    """Return a Parquet file of the simulation's log. It is kept until the simulator changes."""
+    code = [path.read_text() for path in sorted(Path(dbml.simulation.__file__).parent.glob("*.py"))]
+    path = CACHE / f"log-{hashlib.sha256(repr([simulation, code]).encode()).hexdigest()[:16]}.parquet"
+    if not path.exists():
+        CACHE.mkdir(mode=0o700, exist_ok=True)
+        unfinished = path.with_suffix(f".{os.getpid()}")
+        with pq.ParquetWriter(unfinished, SCHEMA) as writer:
+            for batch in simulation.event_batches():
+                writer.write_table(batch)
+        unfinished.replace(path)
+    return path
+
+
+def measure(step: Callable[..., Any], *arguments: Any) -> Measurement:
+    """Run a module-level function in a new process. The memory is that process's, without the database server's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure_here, step, *arguments).result()
+
+
+def _measure_here(step: Callable[..., Any], *arguments: Any) -> Measurement:
+    result, seconds = timed(step, *arguments)
+    # Not getrusage: its peak starts at the parent's.
+    (kilobytes,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    return Measurement(result, seconds, int(kilobytes) * 1024 / 1e6)
+
+
+def timed(step: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return step(*arguments, **options), time.perf_counter() - started
+
+
+def describe_machine() -> str:
+    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
+    return f"{platform.machine()}, {cores} cores, load average {load:.1f}, Python {platform.python_version()}"
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    """Print the rows as Markdown, ready for docs/benchmarks.md."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [columns, ["---"] * len(columns), *([_cell(row.get(column, "")) for column in columns] for row in rows)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    for line in lines:
+        print("|", " | ".join(map(str.ljust, line, widths)), "|")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
