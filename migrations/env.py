@@ -12,6 +12,8 @@ from dbml.database.session import Session
 from dbml.database.version import VERSION_TABLE, known_revisions
 from dbml.settings import DEFAULT_URL, read_settings
 
+SQLPLUS_SETTINGS = "SET DEFINE OFF\nSET SQLBLANKLINES ON\nWHENEVER SQLERROR EXIT FAILURE"
+
 
 def execute(sql: Iterable[str], **binds: str) -> None:
     for statement in sql:
@@ -44,6 +46,8 @@ def print_script(database: Database) -> None:
         dialect_opts={"paramstyle": "named"},
         transactional_ddl=database.dialect != "oracle",
     )
+    if database.dialect == "oracle":
+        context.static_output(SQLPLUS_SETTINGS)
     execute(statements.render("schema/transactions#before_migrating", database.dialect))
     with context.begin_transaction():
         upgrade(database.dialect)

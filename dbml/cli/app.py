@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dbml.cli import schema
+from dbml.cli import demo, schema, scoring, status, training
 from dbml.cli.output import warn
 from dbml.errors import DbmlError
 
@@ -18,8 +18,14 @@ app = typer.Typer(
 )
 
 for command in (
+    demo.demo,
     schema.migrate,
     schema.refresh,
+    training.train,
+    scoring.score,
+    scoring.run,
+    training.backtest,
+    status.status,
 ):
     app.command()(command)
 
@@ -30,7 +36,9 @@ def main() -> None:
     except Exception as error:
         from sqlalchemy.exc import DBAPIError
 
+        from dbml.database.health import describe
+
         if not isinstance(error, DbmlError | DBAPIError | OSError):
             raise
-        warn(f"The database reported: {error.orig}" if isinstance(error, DBAPIError) else str(error))
+        warn(describe(error))
         sys.exit(1)

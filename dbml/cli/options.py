@@ -27,12 +27,10 @@ def open_database(url: str | None, config: Path | None) -> "Database":
     return Database(url or os.environ.get("DBML_URL") or DEFAULT_URL, read_settings(config))
 
 
-def read_time(database: "Database", text: str | None) -> datetime | None:
+def read_time(database: "Database", text: str) -> datetime:
     """A time from the command line. One without an offset is in the database's zone."""
     from dbml.database.stored_settings import stored_zone
     from dbml.times import parse_time
 
-    if text is None:
-        return None
     with database.reading() as session:
         return parse_time(text, stored_zone(session))

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# Unit, its seconds, how many of it are still readable, and decimals.
+DURATION_SCALES = (("s", 1, 60, 0), ("min", 60, 120, 0), ("h", 3600, 48, 1), ("days", 86400, float("inf"), 1))
 
 
 def printable(text: object) -> str:
@@ -40,11 +42,9 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
-def duration(seconds: float | None) -> str:
+def duration(seconds: float | None, digits: int | None = None) -> str:
     """A duration for people to read, such as "45 s", "14 min" or "3.5 h"."""
     if seconds is None:
         return ""
-    for unit, length, limit, digits in (("s", 1, 90, 0), ("min", 60, 120, 0), ("h", 3600, 48, 1)):
-        if abs(seconds) < limit * length:
-            return f"{seconds / length:.{digits}f} {unit}"
-    return f"{seconds / 86400:.1f} days"
+    unit, length, _, usual_digits = next(scale for scale in DURATION_SCALES if abs(seconds) < scale[1] * scale[2])
+    return f"{seconds / length:.{usual_digits if digits is None else digits}f} {unit}"

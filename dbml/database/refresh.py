@@ -3,6 +3,7 @@
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
+from dbml.times import now_ms
 
 
 def refresh(database: Database, *, full: bool = False) -> int:
@@ -20,4 +21,5 @@ def refresh_changed(session: Session) -> int:
     if case_count:
         session.run("cases/refresh#changed")
     session.run("statistics/refresh")
+    session.run("health/jobs#future_rows", now_ms=now_ms())
     return case_count

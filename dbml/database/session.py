@@ -1,7 +1,9 @@
 """Runs the SQL files in one transaction."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import Connection, CursorResult, Row, text
 
@@ -11,6 +13,11 @@ from dbml.settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
+
+FRAME_ROWS = 50_000
 
 
 class Session:
@@ -44,11 +51,23 @@ class Session:
     def value(self, name: str, /, **binds: object) -> Any:
         return self.result(name, **binds).scalar()
 
-    def frame(self, name: str, /, **binds: object) -> "pd.DataFrame":
-        import pandas as pd
+    def records(self, record: type[Record], name: str, /, **binds: object) -> list[Record]:
+        """Rows as dataclasses, whose fields pick the columns. An `_at` column becomes a time in UTC."""
+        names = [field.name for field in fields(record)]
+        rows = self.result(name, **binds).mappings()
+        return [record(*(_as_utc(row[name]) if name.endswith("_at") else row[name] for name in names)) for row in rows]
 
+    def frame(self, name: str, /, **binds: object) -> "pd.DataFrame":
         result = self.result(name, **binds)
-        return pd.DataFrame.from_records(list(map(tuple, result)), columns=list(result.keys()), coerce_float=True)
+        return _as_frame(result, result.all())
+
+    def frames(self, name: str, /, **binds: object) -> Iterator["pd.DataFrame"]:
+        """A large result, a piece at a time. An empty one still gives a frame, for its columns."""
+        (select,) = render(name, self.dialect)
+        with self.connection.execute(text(select).execution_options(stream_results=True), binds) as result:
+            yield _as_frame(result, result.fetchmany(FRAME_ROWS))
+            while rows := result.fetchmany(FRAME_ROWS):
+                yield _as_frame(result, rows)
 
     def fill(self, work_table: str) -> None:
         """Replace a work table's rows with those of its select."""
@@ -68,3 +87,17 @@ class Session:
         self, statements: Iterable[str], binds: Mapping[str, object] | Sequence[Mapping[str, object]]
     ) -> list[CursorResult[Any]]:
         return [self.connection.execute(text(statement), binds) for statement in statements]
+
+
+def _as_frame(result: CursorResult[Any], rows: Sequence[Row[Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame.from_records(list(map(tuple, rows)), columns=list(result.keys()), coerce_float=True)
+
+
+def _as_utc(value: datetime | str | None) -> datetime | None:
+    """SQLite gives text, Oracle a time without a zone, and PostgreSQL one in the session's zone."""
+    if value is None:
+        return None
+    moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -164,7 +164,8 @@ def create_case_caches() -> None:
         optional("past_net_ms", BIG),
         key="case_key",
     )
-    create_index("dbml_case_facts_by_end", "dbml_case_facts", "ended_ms")
+    create_index("dbml_case_facts_by_end", "dbml_case_facts", "ended_ms, case_key")
+    create_index("dbml_case_facts_by_last_row", "dbml_case_facts", "last_row_ms")
     create_index("dbml_case_facts_by_start", "dbml_case_facts", "process_key, started_ms")
     create_index("dbml_case_facts_by_past", "dbml_case_facts", "process_key, past_ended_ms, case_key")
     create_table(

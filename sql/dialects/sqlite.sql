@@ -27,9 +27,9 @@
 {% set materialized = "materialized" %}
 {% macro first_rows(count) %}limit {{ count }}{% endmacro %}
 
-{# Joins, to each row so far, the first rows of `table` by the caller's where and order by. `key` identifies a row. #}
+{# Joins, to each row so far, the first rows of `table` by the caller's where and order by. `key` lists its key columns. #}
 {% macro join_first_rows(count, table, alias, key) -%}
-cross join {{ table }} {{ alias }} on {{ alias }}.{{ key }} in (
+cross join {{ table }} {{ alias }} on ({{ alias }}.{{ key | replace(", ", ", " ~ alias ~ ".") }}) in (
     select {{ key }} from {{ table }} {{ caller() }} limit {{ count }}
 )
 {%- endmacro %}

@@ -17,3 +17,21 @@ dbml_changed_cases changed {{ lookup }} dbml_clean_events e on e.case_key = chan
     where gap.case_key = {{ case_key }} and gap.until_ms <= {{ until_ms }} and gap.known_ms <= {{ known_ms }}
 )
 {%- endmacro %}
+
+{# The net time from a moment until `ended_ms`, by what the log showed then. #}
+{% macro net_time_left(case_key, at_ms, ended_ms) -%}
+({{ ended_ms }} - {{ at_ms }} - (
+    select {{ bigint("coalesce(sum(gap.until_ms - " ~ greatest("gap.from_ms", at_ms) ~ "), 0)") }}
+    from dbml_restart_gaps gap
+    where gap.case_key = {{ case_key }} and gap.until_ms > {{ at_ms }} and gap.known_ms <= {{ ended_ms }}
+))
+{%- endmacro %}
+
+{# Whether a case stood closed at a moment. #}
+{% macro is_closed_at(case_key, at_ms) -%}
+exists (
+    select 1 from dbml_closings closing
+    where closing.case_key = {{ case_key }} and closing.closed_ms <= {{ at_ms }}
+        and (closing.reopened_ms is null or closing.reopened_ms > {{ at_ms }})
+)
+{%- endmacro %}

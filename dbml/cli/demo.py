@@ -1,0 +1,37 @@
+"""The demo command."""
+
+from dataclasses import replace
+
+from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl
+from dbml.cli.output import print_json, say, warn
+from dbml.cli.status import print_board
+
+QUERIES = (
+    "select process, state, eta_at, eta_low_at, eta_high_at, reason from dbml_predictions",
+    "select process, case_id, kind, reason from dbml_anomalies order by flagged_at desc limit 10",
+    "select process, case_id, gross_seconds, restart_seconds, net_seconds from dbml_cases where restart_seconds > 0 limit 10",
+    "select process, weekday, mean_seconds, usual_low_seconds, usual_high_seconds from dbml_weekday_stats limit 7",
+)
+
+
+def demo(db: DatabaseUrl = None, config: ConfigFile = None, as_json: AsJson = False) -> None:
+    """Go from nothing to a board of scored cases, on simulated chains, in dbml-demo.db.
+
+    It ignores DBML_URL and dbml.toml, and takes --db only for a database that holds no log.
+    """
+    from dbml.database.connection import Database
+    from dbml.demo import DEMO_FILE, build_demo, remove_earlier_demo
+    from dbml.settings import Settings, read_settings
+
+    if db is None:
+        remove_earlier_demo()
+    with Database(db or f"sqlite:///{DEMO_FILE}", read_settings(config) if config else Settings()) as database:
+        board = build_demo(database, report=warn if as_json else say)
+    if as_json:
+        print_json(board)
+        return
+    say()
+    print_board(replace(board, notes=[]))
+    say(f"\nAll of it is simulated, and lives in {database.name}. Queries to try:")
+    for query in QUERIES:
+        say(f"  {query};" if db else f'  sqlite3 -box {DEMO_FILE} "{query}"')

@@ -1,0 +1,94 @@
+"""The commands that fit a model and try it on the past: train and backtest."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, open_database, read_time
+from dbml.cli.output import duration, print_json, print_table, say
+from dbml.times import parse_duration
+
+if TYPE_CHECKING:
+    from dbml.models.replay import Errors
+
+
+def train(
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Use only what was known by then.")] = None,
+    db: DatabaseUrl = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a remaining-time model, export it to ONNX, check it and store it.
+
+    Example: dbml train --until 2024-06-01
+    """
+    from dbml.models.training import train as train_model
+
+    with open_database(db, config) as database:
+        training = train_model(database, read_time(database, until) if until else None)
+    if as_json:
+        print_json(training)
+        return
+    say(training.message)
+    if training.validation:
+        print_errors({"recent cases, held out": training.validation})
+
+
+def backtest(
+    start: Annotated[str, typer.Option("--from", metavar="TIME", help="Where the replay starts.")],
+    every: Annotated[
+        str, typer.Option(metavar="DURATION|event", help="Score at each multiple of this, or each event.")
+    ],
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Where it ends. Default: the last row.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write every prediction here.")] = None,
+    db: DatabaseUrl = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay history with the current model, beside the baselines. No result table changes.
+
+    Example: dbml backtest --from 2024-06-01 --every 1m --out predictions.csv
+    """
+    from dbml.models.backtest import backtest as replay_history
+
+    with open_database(db, config) as database:
+        result = replay_history(
+            database,
+            read_time(database, start),
+            read_time(database, end) if end else None,
+            every="event" if every == "event" else parse_duration(every),
+            out=out,
+        )
+    if as_json:
+        print_json(result)
+        return
+    say(f"Replayed model {result.model_id}." if result.model_id else "No model is in use, so statistics were replayed.")
+    if result.skipped_case_count:
+        say(
+            f"Skipped {result.skipped_case_count:,} cases that it was trained on. `dbml train --until` holds cases out."
+        )
+    if result.overall is None:
+        say("No replayed case has finished, so there is no error to measure.")
+    else:
+        print_errors(result.processes | ({"(all)": result.overall} if len(result.processes) > 1 else {}))
+
+
+def print_errors(rows: dict[str, "Errors"]) -> None:
+    print_table(
+        ["", "cases", "predictions", "mean error", "statistics alone", "last ten runs", "in interval"],
+        (
+            [
+                name,
+                f"{errors.case_count:,}",
+                f"{errors.prediction_count:,}",
+                duration(errors.mae_seconds, digits=2),
+                duration(errors.statistics_mae_seconds, digits=2),
+                duration(errors.baseline_mae_seconds, digits=2),
+                f"{errors.coverage:.1%}",
+            ]
+            for name, errors in rows.items()
+        ),
+    )

@@ -1,0 +1,36 @@
+"""Records how each job fared, for dbml_health."""
+
+import logging
+from datetime import timedelta
+
+from sqlalchemy.exc import DBAPIError
+
+from dbml.database.session import Session
+from dbml.errors import DbmlError
+from dbml.times import MILLISECOND
+
+# Four bytes a character still fit Oracle's 4,000.
+MESSAGE_LENGTH = 1000
+
+logger = logging.getLogger("dbml")
+
+
+def record_success(
+    session: Session, job: str, now_ms: int, *, stale_after: timedelta | None = None, rows_behind: int | None = None
+) -> None:
+    """The job shows as stale if no other success follows within `stale_after`."""
+    stale_after_ms = stale_after // MILLISECOND if stale_after else None
+    session.run("health/jobs#success", job=job, now_ms=now_ms, stale_after_ms=stale_after_ms, rows_behind=rows_behind)
+
+
+def record_failure(session: Session, job: str, now_ms: int, error: Exception) -> None:
+    message = describe(error)
+    logger.error("%s failed: %s", job, message)
+    session.run("health/jobs#failure", job=job, now_ms=now_ms, message=message[:MESSAGE_LENGTH])
+
+
+def describe(error: Exception) -> str:
+    """An error in words, without the statement or the values that caused it."""
+    if isinstance(error, DBAPIError):
+        return f"The database reported: {error.orig}"
+    return str(error) if isinstance(error, DbmlError | OSError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,57 @@
+"""Carries a simulated estate of chains from its log to a scored board."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from dbml.database.connection import Database
+from dbml.database.schema import migrate
+from dbml.errors import DbmlError
+from dbml.models.training import train
+from dbml.monitoring.board import Board, read_board
+from dbml.monitoring.tick import score
+from dbml.simulation.history import Simulation
+from dbml.sources.load import load_table
+
+DEMO_FILE = Path("dbml-demo.db")
+SOURCE_NAME = "dbml demo"
+ESTATE = Simulation(seed=0, chain_count=24, days=57, most_steps=24, fault_rate=0.05)
+NOW = ESTATE.end - timedelta(hours=20)
+EARLIER_TICKS = (timedelta(hours=2), timedelta(hours=1), timedelta(minutes=30))
+
+
+def remove_earlier_demo() -> None:
+    """Delete dbml-demo.db, unless somebody has loaded data of their own into it."""
+    if not DEMO_FILE.exists():
+        return
+    with Database(f"sqlite:///{DEMO_FILE}") as database:
+        migrate(database)
+        if any(not name.startswith(SOURCE_NAME) for name in _source_names(database)):
+            raise DbmlError(f"{DEMO_FILE} holds data that is not the demo's. Move it away, then run the demo again.")
+    DEMO_FILE.unlink()
+
+
+def build_demo(database: Database, report: Callable[[str], None]) -> Board:
+    if database.is_new_file:
+        migrate(database)
+    if _source_names(database):
+        raise DbmlError(f"{database.name} already holds a log, and the demo must not mix with it. Leave out --db.")
+
+    events = ESTATE.events(until=NOW)
+    report(f"Loading {len(events):,} log rows: eight weeks of {ESTATE.chain_count} simulated chains.")
+    load_table(database, events, SOURCE_NAME)
+    report("Training a model.")
+    errors = train(database, NOW - EARLIER_TICKS[0]).validation
+    if errors:
+        report(
+            f"On recent runs that it had not seen, it is off by {errors.mae_seconds / 60:.1f} min on average; "
+            f"the mean of the last ten runs is off by {errors.baseline_mae_seconds / 60:.1f} min."
+        )
+    for ago in (*EARLIER_TICKS, timedelta()):
+        score(database, NOW - ago)
+    return read_board(database)
+
+
+def _source_names(database: Database) -> list[str]:
+    with database.reading() as session:
+        return list(session.result("demo/source_names").scalars())

@@ -1,0 +1,1 @@
+"""The model families. Each fits on samples and hands back ONNX graphs."""

@@ -1,0 +1,44 @@
+"""Checks that an exported tree model answers as the fitted one does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from dbml.errors import DbmlError
+from dbml.models.runtime import run_graph
+
+PROBE_ROWS = 2000
+TOLERANCE = 1e-4
+
+
+def check_parity(graph: bytes, predict: Callable[[NDArray[np.float32]], Any], features: NDArray[np.float32]) -> None:
+    """Compare on real rows, and on the two kinds that converters get wrong: missing values, and ties with a split."""
+    rng = np.random.default_rng(0)
+    real = features[rng.integers(len(features), size=PROBE_ROWS)]
+    with_gaps = np.where(rng.random(real.shape) < 0.2, np.float32("nan"), real)
+    probes = np.concatenate([real, with_gaps, _on_thresholds(graph, real, rng)])
+    expected = np.asarray(predict(probes), np.float64)
+    worst = np.max(np.abs(run_graph(graph, probes) - expected) / (1 + np.abs(expected)))
+    if not worst <= TOLERANCE:
+        raise DbmlError(
+            f"The ONNX export differs from the fitted model by {worst:.2g}, so it was not stored. "
+            "Check that the training library and its ONNX converter are both up to date."
+        )
+
+
+def _on_thresholds(graph: bytes, rows: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
+    tied = rows.copy()
+    for node in onnx.load_from_string(graph).graph.node:
+        attributes = {attribute.name: attribute for attribute in node.attribute}
+        if "nodes_modes" not in attributes:
+            continue
+        is_split = np.array(attributes["nodes_modes"].strings) != b"LEAF"
+        columns = np.array(attributes["nodes_featureids"].ints)[is_split]
+        thresholds = np.array(attributes["nodes_values"].floats)[is_split]
+        for column in np.unique(columns):
+            chosen = rng.random(len(tied)) < 0.5
+            tied[chosen, column] = rng.choice(thresholds[columns == column], chosen.sum())
+    return tied

@@ -1,0 +1,53 @@
+"""Runs past moments through the tick's features and model, and measures the result. It writes work tables only."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from dbml.database.session import Session
+from dbml.models.features import compute_features, request_moments
+from dbml.models.runtime import Model, write_outputs
+
+ALL_TIME = (-(2**62), 2**62)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Over the predictions of cases that finished. The baseline is the mean of the last ten runs, less time spent."""
+
+    case_count: int
+    prediction_count: int
+    mae_seconds: float
+    statistics_mae_seconds: float
+    baseline_mae_seconds: float
+    coverage: float
+
+
+def replay(
+    session: Session, model: Model | None, batches: Iterable[pa.Table], period_ms: tuple[int, int] = ALL_TIME
+) -> dict[str, Errors]:
+    """Fill dbml_work_replay_scores from at least one batch of moments, and return each process's errors."""
+    for number, moments in enumerate(batches):
+        request_moments(session, moments)
+        session.run("backtest/replay#trim", from_ms=period_ms[0], to_ms=period_ms[1])
+        write_outputs(session, model, compute_features(session))
+        session.fill("dbml_work_estimates")
+        if number == 0:
+            session.clear("dbml_work_replay")
+        session.run("backtest/replay#add_batch")
+    session.run("backtest/replay#calibrate", model_key=model.key if model else 0)
+    return {process: Errors(*figures) for process, *figures in session.rows("backtest/replay#errors")}
+
+
+def pooled(errors: Sequence[Errors]) -> Errors | None:
+    """Every prediction counts the same, whatever its process."""
+    count = sum(part.prediction_count for part in errors)
+    if not count:
+        return None
+
+    def mean(field: str) -> float:
+        return float(sum(getattr(part, field) * part.prediction_count for part in errors) / count)
+
+    means = map(mean, ("mae_seconds", "statistics_mae_seconds", "baseline_mae_seconds", "coverage"))
+    return Errors(sum(part.case_count for part in errors), count, *means)

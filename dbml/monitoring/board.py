@@ -1,0 +1,74 @@
+"""Reads the board: the latest tick's open cases, and what an operator should know about them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Row
+
+from dbml.database.connection import Database
+from dbml.database.session import Session
+from dbml.database.stored_settings import stored_interval_level, stored_zone
+from dbml.times import from_ms, now_ms
+
+OLD_EXPORT_AGE = timedelta(days=3)
+BACKTEST_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class OpenCase:
+    process: str
+    case_id: str
+    state: str
+    remaining_seconds: float | None
+    eta_at: datetime | None
+    eta_low_at: datetime | None
+    eta_high_at: datetime | None
+    percent_complete: float | None
+    delay_seconds: float | None
+    reason: str
+    model_id: int | None
+
+
+@dataclass(frozen=True)
+class Board:
+    """`scored_at` is None before the first tick."""
+
+    scored_at: datetime | None
+    is_stale: bool
+    timezone: str
+    interval_level: float
+    cases: list[OpenCase]
+    notes: list[str]
+
+
+def read_board(database: Database) -> Board:
+    with database.reading() as session:
+        (summary,) = session.rows("board/read#summary")
+        return Board(
+            scored_at=None if summary.scored_ms is None else from_ms(summary.scored_ms),
+            is_stale=bool(summary.is_stale),
+            timezone=stored_zone(session).key,
+            interval_level=stored_interval_level(session),
+            cases=session.records(OpenCase, "board/read#cases"),
+            notes=list(_notes(session, summary)),
+        )
+
+
+def _notes(session: Session, summary: Row[Any]) -> Iterator[str]:
+    if summary.last_row_ms is None:
+        yield "There are no cases yet. Start with `dbml load FILE`, or try `dbml demo`."
+    elif from_ms(now_ms()) - from_ms(summary.last_row_ms) > OLD_EXPORT_AGE:
+        first, last = from_ms(summary.first_case_ms), from_ms(summary.last_row_ms)
+        cut = (last - BACKTEST_SHARE * (last - first)).replace(microsecond=0).isoformat()
+        yield (
+            f"The log ends on {last:%Y-%m-%d}, so it shows nothing that is running now. To see how dbml would have "
+            f"done, run `dbml train --until {cut}`, then `dbml backtest --from {cut} --every event`."
+        )
+    elif summary.scored_ms is None:
+        yield "Nothing has been scored yet. Run `dbml score` once, or `dbml run` to keep scoring."
+    elif summary.is_stale:
+        yield "This board is stale: no tick has run lately. Run `dbml score`, or check on `dbml run`."
+    for job, error in session.rows("board/read#failing_jobs"):
+        yield f"{job}: {error}"

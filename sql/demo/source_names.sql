@@ -1,0 +1,2 @@
+-- Everything that was ever loaded or attached.
+select name from dbml_sources;

@@ -1,0 +1,13 @@
+-- Features for the rows of dbml_work_requests. Training, backtests and the tick all come this way.
+
+-- name: moments
+{{ analyze("dbml_work_requests") }}
+{{ fill("dbml_work_moments") }}
+
+-- name: features
+{% for table in ["past_runs", "usual_runs", "current_steps", "step_estimates", "situations", "features"] %}
+{{ fill("dbml_work_" ~ table) }}
+{% endfor %}
+
+-- name: read
+select * from dbml_work_features order by moment_key;

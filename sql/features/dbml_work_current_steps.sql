@@ -1,0 +1,28 @@
+-- One row per moment and step that shows where its case stands: each active step, or else the last one to end.
+-- key: moment_key
+with wanted as (
+    select distinct case_key from dbml_work_moments
+),
+active_steps as {{ materialized }} (
+    select m.moment_key, a.activity_key, m.at_ms - a.started_ms as since_ms
+    from wanted
+    {{ lookup }} dbml_attempts a on a.case_key = wanted.case_key
+    {{ lookup }} dbml_work_moments m
+        on m.case_key = a.case_key and m.event_number >= a.start_number
+        and m.event_number < coalesce(a.end_number, 2000000000)
+    where a.is_start_logged = 1
+)
+select moment_key, activity_key, 'active' as standing, since_ms
+from active_steps
+union all
+select m.moment_key, e.activity_key, e.event_type, m.at_ms - e.occurred_ms
+from (
+    select moments.* from dbml_work_moments moments
+    left join active_steps on active_steps.moment_key = moments.moment_key
+    where active_steps.moment_key is null
+) m
+{% call join_first_rows(1, "dbml_clean_events", "e", "case_key, occurred_ms, event_number") %}
+    where case_key = m.case_key and occurred_ms <= m.last_row_ms and event_number <= m.event_number
+        and activity_key <> 0 and event_type in ('start', 'complete', 'error')
+    order by occurred_ms desc, event_number desc
+{% endcall %}

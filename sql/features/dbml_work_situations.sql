@@ -1,0 +1,72 @@
+-- One row per moment: the case's state and net age, and what plain statistics expect of it.
+-- key: moment_key
+{% from "events/_rules.sql" import note_types %}
+with moments as {{ materialized }} (
+    select
+        m.moment_key, m.case_key, m.history_key, m.at_ms, m.started_ms, m.event_number,
+        (
+            select max(e.occurred_ms) from dbml_clean_events e
+            where e.case_key = m.case_key and e.occurred_ms <= m.last_row_ms and e.event_number <= m.event_number
+                and e.event_type not in {{ note_types }}
+        ) as last_moment_ms,
+        (
+            select {{ bigint("coalesce(sum(gap.until_ms - gap.from_ms), 0)") }} from dbml_restart_gaps gap
+            where gap.case_key = m.case_key and gap.known_number <= m.event_number
+        ) as restart_ms
+    from dbml_work_moments m
+),
+with_waits as {{ materialized }} (
+    select
+        m.*, s.activity_key, s.standing, s.since_ms, s.usual_ms as usual_step_ms, s.left_ms,
+        case when coalesce(s.active_count, 0) = 0 and exists (
+            select 1 from dbml_clean_events e
+            where e.case_key = m.case_key and e.occurred_ms = m.last_moment_ms and e.event_number <= m.event_number
+                and e.event_type = 'error'
+        ) then 1 else 0 end as is_awaiting_restart
+    from moments m
+    left join dbml_work_step_estimates s on s.moment_key = m.moment_key and s.lead_rank = 1
+),
+with_age as (
+    select
+        m.*,
+        case when is_awaiting_restart = 1 then last_moment_ms else at_ms end - started_ms - restart_ms as elapsed_ms
+    from with_waits m
+)
+select
+    m.moment_key,
+    case
+        when m.is_awaiting_restart = 1 then 'blocked'
+        -- Idle for unusually long, with a failed step that nobody has retried.
+        when m.standing <> 'active' and m.at_ms - m.last_moment_ms > {{ greatest(10 * minute_ms, "0.25 * coalesce(runs.median_ms, 0)") }}
+            and exists (
+                select 1 from dbml_attempts failed
+                where failed.case_key = m.case_key and failed.outcome = 'error' and failed.end_number <= m.event_number
+                    and not exists (
+                        select 1 from dbml_attempts retry
+                        where retry.case_key = failed.case_key and retry.activity_key = failed.activity_key
+                            and retry.start_number > failed.start_number and retry.start_number <= m.event_number
+                    )
+            ) then 'blocked'
+        else 'running'
+    end as state,
+    m.elapsed_ms,
+    m.restart_ms,
+    m.activity_key,
+    m.standing,
+    m.since_ms,
+    m.usual_step_ms,
+    coalesce(runs.run_count, 0) as run_count,
+    runs.median_ms as usual_ms,
+    -- What a scheduler would say: the mean of the last ten runs, less the time spent.
+    case when runs.mean_ms < m.elapsed_ms then 0 else runs.mean_ms - m.elapsed_ms end as baseline_ms,
+    coalesce(
+        m.left_ms,
+        (
+            select avg({{ real("run.net_ms - m.elapsed_ms") }}) from dbml_work_past_runs run
+            where run.history_key = m.history_key and run.net_ms > m.elapsed_ms
+        ),
+        case when runs.run_count > 0 then 0.25 * m.elapsed_ms end
+    ) as estimate_ms,
+    (runs.longest_ms - runs.shortest_ms) / nullif(runs.median_ms, 0) as relative_spread
+from with_age m
+left join dbml_work_usual_runs runs on runs.history_key = m.history_key

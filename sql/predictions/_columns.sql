@@ -1,0 +1,30 @@
+{# The calibrated ends of the interval of estimate `s`, by the factors in `own`, or else in the model's `overall` row. #}
+{% macro interval_ends(s, own, overall) -%}
+{% set low = s ~ ".remaining_ms - " ~ s ~ ".below_ms * coalesce(" ~ own ~ ".low_factor, " ~ overall ~ ".low_factor, 1)" %}
+{% set high = s ~ ".remaining_ms + " ~ s ~ ".above_ms * coalesce(" ~ own ~ ".high_factor, " ~ overall ~ ".high_factor, 1)" %}
+{{ whole("case when " ~ low ~ " < 0 then 0 else " ~ low ~ " end") }} as low_ms,
+{{ whole(high) }} as high_ms
+{%- endmacro %}
+
+{# The public columns of a score `s` of case `k` in process `p`. #}
+{% macro prediction_columns() -%}
+p.process,
+k.case_id,
+s.state,
+{{ utc_time("s.scored_ms") }} as scored_at,
+{{ seconds("s.remaining_ms") }} as remaining_seconds,
+{{ seconds("s.low_ms") }} as remaining_low_seconds,
+{{ seconds("s.high_ms") }} as remaining_high_seconds,
+{{ utc_time("s.scored_ms + s.remaining_ms") }} as eta_at,
+{{ utc_time("s.scored_ms + s.low_ms") }} as eta_low_at,
+{{ utc_time("s.scored_ms + s.high_ms") }} as eta_high_at,
+100 * {{ real("s.elapsed_ms") }} / (s.elapsed_ms + s.remaining_ms) as percent_complete,
+{{ seconds("s.scored_ms + s.remaining_ms - s.started_ms - s.usual_ms") }} as delay_seconds,
+s.reason,
+nullif(s.model_key, 0) as model_id,
+{{ local_time("s.scored_ms") }} as scored_local,
+{{ local_time("s.scored_ms + s.remaining_ms") }} as eta_local,
+{{ local_time("s.scored_ms + s.low_ms") }} as eta_low_local,
+{{ local_time("s.scored_ms + s.high_ms") }} as eta_high_local,
+s.case_key
+{%- endmacro %}

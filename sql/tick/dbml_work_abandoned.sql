@@ -1,0 +1,17 @@
+-- One row per open case that has been silent for three days, and for three times its process's longest run.
+-- A process with no finished run gives no measure, so its cases stay open.
+with silent_cases as {{ materialized }} (
+    select case_key, process_key, at_ms, last_row_ms
+    from dbml_work_moments
+    where at_ms - last_row_ms > {{ 3 * day_ms }}
+),
+longest_runs as (
+    select silent.process_key, silent.at_ms, max(past.past_ended_ms - past.started_ms) as gross_ms
+    from (select distinct process_key, at_ms from silent_cases) silent
+    {{ lookup }} dbml_case_facts past on past.process_key = silent.process_key and past.past_ended_ms < silent.at_ms
+    group by silent.process_key, silent.at_ms
+)
+select silent.case_key, silent.last_row_ms
+from silent_cases silent
+join longest_runs longest on longest.process_key = silent.process_key and longest.at_ms = silent.at_ms
+where silent.at_ms - silent.last_row_ms > 3 * longest.gross_ms

@@ -1,0 +1,26 @@
+-- Judges the past predictions of the cases that have just finished, and recalibrates on them.
+{% from "events/_rules.sql" import net_time_left %}
+{% set judged_scores %}(
+    select s.*, c.process_key, c.ended_ms, {{ net_time_left("s.case_key", "s.scored_ms", "c.ended_ms") }} as actual_ms
+    from dbml_work_settled c
+    {{ lookup }} dbml_scores s on s.case_key = c.case_key and s.scored_ms < c.ended_ms
+    where s.remaining_ms is not null
+) judged{% endset %}
+
+{{ fill("dbml_work_settled") }}
+delete from dbml_case_errors where case_key in (select case_key from dbml_work_settled);
+insert into dbml_case_errors (
+    case_key, model_key, process_key, ended_ms, prediction_count, covered_count, error_ms, baseline_error_ms
+)
+select
+    case_key, model_key, process_key, ended_ms, count(*), count(case when actual_ms between low_ms and high_ms then 1 end),
+    sum(abs(remaining_ms - actual_ms)), sum(abs(baseline_ms - actual_ms))
+from {{ judged_scores }}
+group by case_key, model_key, process_key, ended_ms;
+
+{{ clear("dbml_work_outcomes") }}
+insert into dbml_work_outcomes
+select model_key, process_key, case_key, scored_ms, ended_ms, remaining_ms, below_ms, above_ms, actual_ms
+from {{ judged_scores }};
+{{ fill("dbml_work_new_residuals") }}
+{{ run("calibration/update#from_ticks") }}
