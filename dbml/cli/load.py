@@ -151,10 +151,10 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
         reading = bar.add_task("Checking", total=1)
 
         def show(stage: str, share: float) -> None:
-            if stage == REFRESHING:
+            if stage == REFRESHING and not share:
                 bar.update(reading, completed=1)
                 bar.add_task(stage, total=None)
-            else:
+            elif stage != REFRESHING:
                 bar.update(reading, description=printable(stage), completed=min(share, 0.99))
 
         yield show

@@ -1,16 +1,19 @@
 """Loads a log: `--kind events`."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
 from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
-from dbml.sources.events import EventReader
+from dbml.sources.events import EventBatch, EventReader
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.reports import LoadReport, SampleCase, SourceReport, Status
 from dbml.sources.statuses import MEANINGS
-from dbml.sources.store import store_batch
+from dbml.sources.store import EventWriter
 from dbml.sources.times import DAY_MS
 from dbml.times import from_ms, now_ms
 
@@ -47,7 +50,8 @@ def _store(loading: Loading) -> None:
         loading.options, loading.zone, session.settings.event_types, loading.stem, table.decimal, loading.read_again
     )
     latest_times, sample = [], pa.array([], pa.string())
-    for batch in reader.read(table.batches):
+    writer = EventWriter(session, loading.source_key)
+    for batch in _read_ahead(reader.read(table.batches)):
         events = batch.events
         loading.report.event_count += events.num_rows
         if events.num_rows:
@@ -55,12 +59,21 @@ def _store(loading: Loading) -> None:
         if loading.is_dry_run:
             sample = pa.concat_arrays([sample, events["case_id"].unique()]).unique()[:DRY_RUN_CASES]
             events = events.filter(pc.is_in(events["case_id"], sample))
-        store_batch(session, loading.source_key, batch._replace(events=events))
+        writer.write(batch._replace(events=events))
     describe(reader, loading.report)
     if loading.options.closed and latest_times:
         # One row from the future must not make every running step look old.
         after_ms = min(max(latest_times), now_ms()) - DAY_MS
         session.run("sources/closed#set_recent", source_key=loading.source_key, after_ms=after_ms)
+
+
+def _read_ahead(batches: Iterator[EventBatch]) -> Iterator[EventBatch]:
+    """Reads the next batch while the database takes in this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while batch := coming.result():
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def _finish(session: Session, source_keys: list[int], report: LoadReport) -> None:

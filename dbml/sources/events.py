@@ -1,5 +1,6 @@
 """Text batches to events and rejections. Nothing here touches a database."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -46,7 +47,7 @@ class EventReader:
         zone: ZoneInfo,
         event_types: Mapping[str, str],
         default_process: str,
-        decimal: str | None = None,
+        decimal: str | None = ".",
         read_again: Callable[[], Iterable[TextBatch]] = tuple,
     ) -> None:
         self.options, self.default_process, self.read_again = options, default_process, read_again
@@ -66,9 +67,7 @@ class EventReader:
             self._match_columns(batch)
             self.row_count += len(batch.positions) + len(batch.malformed)
             rows, rejections = self._understand(batch)
-            if self.times.is_zone_assumed or pc.max(rows["start_repeat_ms"]).as_py():
-                rows = self.repeated_hour.pass_certain(rows)
-            yield EventBatch(self._events(rows), rejections)
+            yield EventBatch(self._events(self.repeated_hour.pass_certain(rows)), rejections)
         if (rows := self.repeated_hour.settled()) is not None:
             yield EventBatch(self._events(rows), NO_REJECTIONS)
 
@@ -162,8 +161,7 @@ class EventReader:
         columns = {
             name: batch.column(column) for column, name in attribute_names(self.fields.unused(self.names)).items()
         }
-        if self.decimal == ",":
-            columns = {name: with_decimal_points(texts) for name, texts in columns.items()}
+        columns = {name: with_decimal_points(texts, self.decimal) for name, texts in columns.items()}
         count_texts = self.fields.read(batch, "row_count")
         counts = read_counts(count_texts, self.options.decimal)
         if counts.null_count > count_texts.null_count:
@@ -189,8 +187,12 @@ class EventReader:
 
 
 def _composed(names: pa.Array) -> pa.Array:
-    """An accent is one character or two, depending on the system that wrote it."""
-    return pc.utf8_normalize(names, "NFC") if text_bytes(names).max(initial=0) > 127 else names
+    """Names that look the same are the same, however the accents and spaces are encoded."""
+    if text_bytes(names).max(initial=0) < 128:
+        return names
+    encoded = names.dictionary_encode()
+    composed = [unicodedata.normalize("NFC", name).replace("\xa0", " ") for name in encoded.dictionary.to_pylist()]
+    return pa.array(composed, pa.string()).take(encoded.indices)
 
 
 def _is_too_long(names: pa.Array) -> Flags:

@@ -32,7 +32,7 @@ from dbml.times import find_zone, now_ms
 
 KINDS: dict[str, Kind] = {"events": EVENTS}
 
-# Gets a source's name and the share of it that is done, and then REFRESHING.
+# Gets a source's name and the share of it that is done; then REFRESHING, with 0 and 1.
 Progress = Callable[[str, float], None]
 REFRESHING = "Refreshing"
 # A source of more rows than this, none of them usable, was misunderstood, and is refused.
@@ -97,8 +97,8 @@ def _settings_in_force(database: Database) -> Settings:
     settings = database.settings
     with suppress(DbmlError), database.reading() as session:
         ends = defaultdict(list)
-        for process, activity in session.rows("settings/stored#end_activities"):
-            ends[process].append(activity)
+        for row in session.rows("settings/stored#end_activities"):
+            ends[row.process].append(row.activity)
         stored = {"timezone": session.rows("settings/stored#read")[0].timezone, "end_activities": dict(ends)}
         return settings.model_copy(
             update={key: value for key, value in stored.items() if getattr(settings, key) is None}
@@ -124,6 +124,7 @@ def _write(
         report.case_count = refresh_changed(session)
         if stored_keys:
             KINDS[options.kind].finish(session, stored_keys, report)
+        progress(REFRESHING, 1)
     return report
 
 

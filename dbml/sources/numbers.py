@@ -7,6 +7,7 @@ from dbml.errors import DbmlError
 from dbml.sources.files.text import NO_TEXT, text_bytes
 
 LONGEST_COUNT = 18
+GROUPED = r"\d{1,3}([. \x{a0}\x{202f}]\d{3})+"
 
 
 def read_counts(texts: pa.Array, decimal: str | None) -> pa.Array:
@@ -20,13 +21,21 @@ def read_counts(texts: pa.Array, decimal: str | None) -> pa.Array:
     return pc.if_else(pc.greater(pc.binary_length(texts), LONGEST_COUNT), NO_TEXT, texts).cast(pa.int64())
 
 
-def with_decimal_points(texts: pa.Array) -> pa.Array:
-    """Respell numbers such as 1.234,5 as 1234.5, and leave all other text."""
+def with_decimal_points(texts: pa.Array, decimal: str | None = ",") -> pa.Array:
+    """Respell 1.234,5 and 1,234.5 as 1234.5, and leave all other text. With no known mark, 1,234 stays as it is."""
     if ord(",") not in text_bytes(texts):
         return texts
-    is_number = pc.match_substring_regex(texts, r"^-?(\d+|\d{1,3}([. \x{a0}\x{202f}]\d{3})+),\d+$")
-    respelled = pc.replace_substring(pc.replace_substring_regex(texts, r"[^\d,-]", ""), ",", ".")
-    return pc.if_else(is_number, respelled, texts)
+    comma_patterns = {
+        ",": rf"(\d+|{GROUPED}),\d+",
+        ".": rf"{GROUPED},\d+",
+        None: rf"{GROUPED},\d+|\d+,(\d\d?|\d{{4,}})",
+    }
+    has_comma = pc.match_substring_regex(texts, f"^-?({comma_patterns[decimal]})$")
+    if has_comma.true_count:
+        respelled = pc.replace_substring(pc.replace_substring_regex(texts, r"[^\d,-]", ""), ",", ".")
+        texts = pc.if_else(has_comma, respelled, texts)
+    has_point = pc.match_substring_regex(texts, r"^-?\d{1,3}(,\d{3})+\.\d+$")
+    return pc.if_else(has_point, pc.replace_substring(texts, ",", ""), texts) if has_point.true_count else texts
 
 
 def _without_marks(texts: pa.Array, decimal: str | None) -> pa.Array:

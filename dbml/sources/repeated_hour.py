@@ -72,9 +72,8 @@ class RepeatedHour:
 
     def _has_order(self, case_numbers: Integers) -> bool:
         """Two cases listed one after the other also step back once, so it takes other rows or interleaving to tell."""
-        return self.forward_steps + self.back_steps > 0 or np.count_nonzero(np.diff(case_numbers)) >= len(
-            set(case_numbers)
-        )
+        are_interleaved = int(np.count_nonzero(np.diff(case_numbers))) >= len(set(case_numbers))
+        return are_interleaved or self.forward_steps + self.back_steps > 0
 
     def notes(self) -> list[str]:
         count = sum(rows.num_rows for rows in self.held)
@@ -84,9 +83,8 @@ class RepeatedHour:
 
 
 def _first_time(rows: pa.Table, suffix: str) -> Integers:
-    return np.where(
-        rows["start_ms"].to_numpy() == NO_TIME, rows[f"end_{suffix}"].to_numpy(), rows[f"start_{suffix}"].to_numpy()
-    )
+    start, end = (rows[f"{side}_{suffix}"].to_numpy() for side in ("start", "end"))
+    return np.asarray(np.where(rows["start_ms"].to_numpy() == NO_TIME, end, start), np.int64)
 
 
 def _nights(times: Integers, doubtful: Integers) -> list[Integers]:

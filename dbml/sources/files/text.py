@@ -56,7 +56,8 @@ class TextTable:
     batches: Iterator[TextBatch]
     # What the reader assumed or repaired. Complete once the batches are exhausted.
     notes: list[str] = field(default_factory=list)
-    decimal: str | None = None
+    # The decimal mark that the format implies, if any.
+    decimal: str | None = "."
     # Which of a file's tables this is, where it may hold several.
     part: str = ""
 
@@ -185,8 +186,8 @@ def _tidy(texts: pa.Array, name: str) -> pa.Array:
     if len(data) > MAX_ROW_BYTES and pc.max(pc.binary_length(texts)).as_py() > MAX_ROW_BYTES:
         raise DbmlError(f"a cell of {name} is over the limit of {MAX_ROW_BYTES // MEGABYTE} MB. Leave out that column.")
     if not data.all():
-        # PostgreSQL cannot store a NUL.
-        texts = pc.replace_substring(texts, "\0", "\ufffd")
+        # Fixed-width exports pad with NUL, which PostgreSQL cannot store.
+        texts = pc.replace_substring(pc.utf8_trim(texts, "\0"), "\0", "\ufffd")
     if len(data) and (data.min() <= ord(" ") or data.max() > 127):
         texts = pc.utf8_trim_whitespace(texts)
     empty = pc.equal(pc.binary_length(texts), 0)

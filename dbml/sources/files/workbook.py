@@ -39,7 +39,9 @@ def read_workbook(stream: IO[bytes], expected: Collection[str], sheet: str | Non
     name = _choose_sheet(headers)
     skipped = [other for other in names if other != name]
     notes = [f"Other sheets were not read: {', '.join(skipped)}."] if skipped else []
-    return TextTable(f"workbook (sheet {name})", _batches(_rows(book, name), headers[name].row_index), notes, part=name)
+    return TextTable(
+        f"workbook (sheet {name})", _batches(_rows(book, name), headers[name].row_index), notes, None, name
+    )
 
 
 def _choose_sheet(headers: dict[str, Header]) -> str:
@@ -82,6 +84,6 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last[1])))
             if width * int(last[2]) > MAX_SHEET_CELLS:
                 raise DbmlError(
-                    f"a sheet reaches cell {(last[1] + last[2]).decode()}, over the limit of {MAX_SHEET_CELLS:,} cells. "
-                    "Delete stray cells, or save it as CSV."
+                    f"a sheet reaches cell {(last[1] + last[2]).decode()}, "
+                    f"over the limit of {MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
                 )
