@@ -1,0 +1,12 @@
+-- Part of the refresh: notes, for each process, from when on its cases must be matched to runs again.
+-- A new row in the middle of an open case changes no match.
+insert into dbml_changed_runs (process_key, from_ms)
+select
+    coalesce(c.process_key, matched.process_key),
+    min({{ least("coalesce(c.started_ms, matched.started_ms)", "coalesce(matched.started_ms, c.started_ms)") }})
+from dbml_changed_cases changed
+left join dbml_case_facts c on c.case_key = changed.case_key
+left join dbml_case_runs matched on matched.case_key = changed.case_key
+where coalesce(c.process_key, matched.process_key) is not null
+    and (c.ended_ms is not null or c.case_key is null or matched.case_key is null or c.started_ms <> matched.started_ms)
+group by coalesce(c.process_key, matched.process_key);
