@@ -1,0 +1,106 @@
+"""The input of a sequence model: each moment's features, and the rows of its case that came before it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dbml.database.session import Session
+
+# Stored models depend on the next three values. To change one, raise runtime.FORMAT and keep the old way for it.
+WINDOW = 512
+EVENT_TYPES = ("start", "complete", "error", "warning")
+INPUT_NAMES = ("activities", "measures", "places", "features")
+
+Indexes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """`activities` and `measures` have a row per log row. Moment i reads rows `firsts[i]` to `lasts[i]` of them."""
+
+    activities: Indexes
+    measures: NDArray[np.float32]
+    firsts: Indexes
+    lasts: Indexes
+    features: NDArray[np.float32]
+
+    def of_moments(self, chosen: NDArray[Any]) -> "Sequences":
+        return replace(self, firsts=self.firsts[chosen], lasts=self.lasts[chosen], features=self.features[chosen])
+
+    def read_rows(self) -> NDArray[np.bool_]:
+        """Which log rows any moment reads."""
+        size = len(self.activities) + 1
+        edges = np.bincount(self.firsts, minlength=size) - np.bincount(self.lasts + 1, minlength=size)
+        return np.asarray(np.cumsum(edges)[:-1] > 0)
+
+    def batches(
+        self, row_count: int, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[Indexes, dict[str, NDArray[Any]]]]:
+        """Moments' numbers and their input, about `row_count` log rows at a time. Moments of a case share one pass."""
+        by_window = np.lexsort((self.lasts, self.firsts))
+        firsts, begins = np.unique(self.firsts[by_window], return_index=True)
+        ends = np.append(begins[1:], len(by_window))[: len(begins)]
+        lengths = self.lasts[by_window[ends - 1]] - firsts + 1
+        # Windows of like length go together, which saves padding. Training jitters them, to vary the company.
+        order = np.argsort(lengths * (rng.uniform(0.8, 1.25, len(lengths)) if rng else 1), kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // row_count)) + 1)
+        for number in rng.permutation(len(groups)) if rng else range(len(groups)):
+            group = groups[number]
+            if not len(group):
+                continue
+            length = lengths[group].max()
+            # A short window is padded with its last row, which a causal model cannot see from any of its moments.
+            rows = firsts[group, None] + np.minimum(np.arange(length), lengths[group, None] - 1)
+            moments = np.concatenate([by_window[begins[window] : ends[window]] for window in group])
+            line = np.repeat(np.arange(len(group)), (ends - begins)[group])
+            places = line * length + self.lasts[moments] - self.firsts[moments]
+            inputs = (self.activities[rows], self.measures[rows], places, self.features[moments])
+            yield moments, dict(zip(INPUT_NAMES, inputs, strict=True))
+
+
+def window_start(position: Indexes) -> Indexes:
+    """Where in its case the pass for a moment begins. In a long case it covers half a window to a whole one."""
+    half = WINDOW // 2
+    return np.maximum(position // half - 1, 0) * half
+
+
+def read_events(session: Session, moments: pd.DataFrame) -> pd.DataFrame:
+    """The log rows that `moments` (case_key, event_number) read, and none after each case's last moment."""
+    numbers = moments.groupby("case_key")["event_number"].agg(["min", "max"]).astype(np.int64)
+    spans = {
+        "case_key": numbers.index.to_numpy(np.int64),
+        # One more row in front gives the first one its gap.
+        "first_number": window_start(numbers["min"].to_numpy() - 1),
+        "last_number": numbers["max"].to_numpy(),
+    }
+    session.clear("dbml_work_event_spans")
+    session.insert("dbml_work_event_spans", pa.table(spans))
+    session.run("models/sequences#prepare")
+    return pd.concat(map(_compact, session.frames("models/sequences#events")), ignore_index=True)
+
+
+def to_sequences(events: pd.DataFrame, moments: pd.DataFrame, features: NDArray[np.float32]) -> Sequences:
+    """Join what `read_events` gave to some of the moments that it was asked for."""
+    keys = ["case_key", "event_number"]
+    lasts = pd.MultiIndex.from_frame(events[keys]).get_indexer(pd.MultiIndex.from_frame(moments[keys].astype(np.int64)))
+    position = moments["event_number"].to_numpy(np.int64) - 1
+    measures = np.column_stack(
+        [
+            *(events["type_number"] == number for number in range(len(EVENT_TYPES))),
+            events[["gap_seconds", "age_seconds", "row_count"]],
+        ]
+    )
+    firsts = lasts - (position - window_start(position))
+    return Sequences(events["activity_key"].to_numpy(np.int64), measures.astype(np.float32), firsts, lasts, features)
+
+
+def _compact(events: pd.DataFrame) -> pd.DataFrame:
+    """A sample's cases may have millions of rows, so none keeps a Python object."""
+    type_numbers = pd.Index(EVENT_TYPES).get_indexer(pd.Index(events.pop("event_type"))).astype(np.int8)
+    kinds = {name: np.int32 if name.endswith(("_key", "_number")) else np.float32 for name in events.columns}
+    return events.astype(kinds).assign(type_number=type_numbers)
