@@ -39,6 +39,7 @@ SPLIT_TIMES = {
     "started_at": ("startdate", "starttime"),
     "ended_at": ("enddate", "endtime"),
 }
+XES_NAMES = {"case:concept:name", "concept:name", "time:timestamp", "lifecycle:transition", "start_timestamp"}
 SHOWN_COLUMNS = 30
 
 
@@ -86,8 +87,12 @@ def match_columns(
     return fields
 
 
-def match_event_columns(names: Sequence[str], mapped: Mapping[str, str]) -> Fields:
+def match_event_columns(names: Sequence[str], mapped: Mapping[str, str], is_xes: bool = False) -> Fields:
     """The fields of a log. Its rows are step attempts if started_at is among them, and events if not."""
+    if is_xes and {"case:concept:name", "time:timestamp"} <= set(names):
+        # XES fixes its names, so a key such as "status" or "task" is only an attribute.
+        chosen = {name for field, column in mapped.items() if column for name in _mapped_columns(field, column, names)}
+        names = [name for name in names if name in XES_NAMES or name in chosen]
     if _has_step_rows(names, mapped):
         return match_columns(names, STEP_ALIASES, _renamed(mapped, "event_type", "status"), ["started_at"])
     return match_columns(names, EVENT_ALIASES, _renamed(mapped, "status", "event_type"), ["case_id", "occurred_at"])

@@ -14,7 +14,8 @@ from dbml.database.ddl import NAME_LENGTH
 from dbml.sources import shapes
 from dbml.sources.attributes import attribute_names, attributes_json, fingerprints
 from dbml.sources.columns import Fields, match_event_columns
-from dbml.sources.files.text import NO_TEXT, Flags, Integers, TextBatch, flags, text_bytes
+from dbml.sources.files.header import plain_name
+from dbml.sources.files.text import NO_TEXT, Flags, Integers, TextBatch, flags, text_bytes, without_null_words
 from dbml.sources.numbers import read_counts, with_decimal_points
 from dbml.sources.options import LoadOptions
 from dbml.sources.rejections import NO_REJECTIONS, reject
@@ -23,8 +24,6 @@ from dbml.sources.statuses import EMPTY, PROGRESS, SKIPPED, START, UNKNOWN, Stat
 from dbml.sources.times import NO_TIME, TimeReader, Times
 
 TIME_FIELDS = ("occurred_at", "started_at", "ended_at")
-XES_FIELDS = {"case_id": "case:concept:name", "activity": "concept:name", "occurred_at": "time:timestamp"}
-XES_FIELDS |= {"event_type": "lifecycle:transition", "process": "process", "row_count": "row_count"}
 
 
 class EventBatch(NamedTuple):
@@ -58,6 +57,7 @@ class EventReader:
         self.case_namer = shapes.CaseNamer()
         self.names: list[str] = []
         self.fields = Fields({})
+        self.other_status: str | None = None
         self.attributes: set[str] = set()
         self.row_count = 0
         self.oddities: Counter[str] = Counter()
@@ -81,6 +81,11 @@ class EventReader:
             notes.append(
                 f"No column is process, so the process is {self.default_process!r}. Name another with --process."
             )
+        if self.other_status:
+            notes.append(
+                f"No value of {self.other_status} is a known status, so it is only an attribute, and every event is "
+                "a complete. If it says how steps ended, map its values under event_types in dbml.toml."
+            )
         notes += [f"{oddity}: {count:,}." for oddity, count in self.oddities.items() if count]
         return notes + self.times.notes() + self.repeated_hour.notes()
 
@@ -93,14 +98,23 @@ class EventReader:
         mapped = {**self.fields.described(), **self.options.columns}
         if self.options.process:
             mapped["process"] = ""
-        if batch.repeats is not None:
-            # XES fixes its names, so a key such as "status" or "task" is only an attribute.
-            mapped = {field: name if name in self.names else "" for field, name in XES_FIELDS.items()} | mapped
-        fields = match_event_columns(self.names, mapped)
+        fields = match_event_columns(self.names, mapped, is_xes=batch.repeats is not None)
+        if self._is_other_status(fields, batch, mapped):
+            self.other_status = fields.described()["event_type"]
+        if self.other_status:
+            fields = Fields({field: parts for field, parts in fields.columns.items() if field != "event_type"})
         if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
             # A list of whole runs names the job that ran, and that job is the process.
             fields = Fields({"process": fields.columns["activity"], **fields.columns})
         self.fields = fields
+
+    def _is_other_status(self, fields: Fields, batch: TextBatch, mapped: Mapping[str, str]) -> bool:
+        """In event rows, a column called status may be about something else, such as an order or a request."""
+        if plain_name(fields.described().get("event_type", "")) not in {"status", "state"}:
+            return False
+        spellings = fields.read(batch, "event_type").drop_null().unique().to_pylist()
+        is_chosen = "event_type" in mapped or "status" in mapped
+        return bool(spellings) and not is_chosen and not any(map(self.statuses.meaning, spellings))
 
     def _understand(self, batch: TextBatch) -> tuple[pa.Table, pa.Table]:
         is_step = "started_at" in self.fields
@@ -162,7 +176,7 @@ class EventReader:
             name: batch.column(column) for column, name in attribute_names(self.fields.unused(self.names)).items()
         }
         columns = {name: with_decimal_points(texts, self.decimal) for name, texts in columns.items()}
-        count_texts = self.fields.read(batch, "row_count")
+        count_texts = without_null_words(self.fields.read(batch, "row_count"))
         counts = read_counts(count_texts, self.options.decimal)
         if counts.null_count > count_texts.null_count:
             columns["row_count"] = odd = pc.if_else(counts.is_null(), count_texts, NO_TEXT)

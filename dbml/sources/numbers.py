@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.errors import DbmlError
-from dbml.sources.files.text import NO_TEXT, text_bytes
+from dbml.sources.files.text import NO_TEXT, as_text, text_bytes
 
 LONGEST_COUNT = 18
 GROUPED = r"\d{1,3}([. \x{a0}\x{202f}]\d{3})+"
@@ -56,6 +56,8 @@ def _without_marks(texts: pa.Array, decimal: str | None) -> pa.Array:
             )
         if mark == decimal or (decimal is None and not has_other_forms):
             is_grouped = pc.and_not(is_grouped, is_doubtful)
+    with_exponent = pc.if_else(matching(r"^\d(\.\d+)?[eE]\+?\d\d?$"), texts, NO_TEXT)
+    texts = pc.coalesce(as_text(with_exponent.cast(pa.float64())), texts)
     ungrouped = pc.replace_substring_regex(texts, r"[.,]0{1,2}$|\D", "")
     texts = pc.if_else(is_grouped, ungrouped, pc.replace_substring_regex(texts, r"[.,]0+$", ""))
     return pc.if_else(pc.ascii_is_decimal(texts), texts, NO_TEXT)

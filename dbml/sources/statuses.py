@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from dbml.errors import DbmlError
-from dbml.sources.files.text import Integers
+from dbml.sources.files.text import NULL_WORDS, Integers
 
 # Each meaning is an event type, apart from `skipped`: a step that has not run, which is stored as progress.
 _SPELLINGS = {
@@ -40,7 +40,9 @@ class StatusReader:
     """`configured` is the config's event_types, which wins over the usual spellings."""
 
     def __init__(self, configured: Mapping[str, str]) -> None:
-        self.codes = {"null": EMPTY} | {spelling: MEANINGS.index(meaning) for spelling, meaning in SPELLINGS.items()}
+        self.codes = dict.fromkeys(NULL_WORDS, EMPTY) | {
+            spelling: MEANINGS.index(meaning) for spelling, meaning in SPELLINGS.items()
+        }
         for spelling, meaning in configured.items():
             if plain_status(meaning) not in SPELLINGS:
                 raise DbmlError(f"event_types maps {spelling!r} to {meaning!r}. Use one of {', '.join(MEANINGS)}.")

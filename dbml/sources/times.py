@@ -12,13 +12,12 @@ import pyarrow.compute as pc
 
 from dbml.errors import DbmlError
 from dbml.sources.dates import ORDER_WORDS, DateReader
-from dbml.sources.files.text import NO_TEXT, Flags, Integers, flags
+from dbml.sources.files.text import Flags, Integers, flags, without_null_words
 from dbml.sources.options import DateOrder
 from dbml.times import MILLISECOND, find_zone
 
 MINUTE_MS, HOUR_MS, DAY_MS = 60_000, 3_600_000, 86_400_000
 NO_TIME = np.iinfo(np.int64).min
-NULL_WORDS = pa.array(["null", "\\n", "na", "n/a", "nan", "nat", "none", "-", "0", "0000-00-00 00:00:00"])
 # Databases write years such as 1, 1900 and 9999 for "no time".
 EARLIEST_MS, LATEST_MS = (np.datetime64(year, "ms").astype(np.int64) for year in ("1901", "9000"))
 
@@ -28,7 +27,8 @@ PARTS = (
     r"(?P<year> \d{4})?)?$"
 )
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)?([.,]\d+)?(Z|[+-][\d:]+)?$"
-NUMBER = r"^(\d{5}|\d{9,10}|\d{12,19})([.,]\d+)?$|^\d\.\d+[eE]\+?\d\d?$"
+# A spreadsheet shortens epoch numbers to 1.71043E+12, which is no longer a time.
+NUMBER = r"^(\d{5}|\d{9,10}|\d{12,19})([.,]\d+)?$|^\d\.\d{8,}[eE]\+?\d\d?$"
 OFFSET = re.compile(r"(?:UTC|GMT)?([+-])([01]?\d):?([0-5]\d)?(?: [A-Z]+)?")
 # Only abbreviations with one meaning. CST, IST and BST have several, and are read by the assumed zone.
 ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
@@ -66,7 +66,7 @@ class TimeReader:
         if iso := _read_iso(texts):
             ms, zones = iso[0], {self.zone: iso[0] != NO_TIME} if iso[1] else {}
         else:
-            texts = pc.if_else(pc.is_in(pc.ascii_lower(texts), NULL_WORDS), NO_TEXT, texts)
+            texts = without_null_words(texts, "0", "0000-00-00 00:00:00")
             ms, zones = self._read_spelled(texts)
             is_unreadable = (ms == NO_TIME) & flags(texts.is_valid())
         ms[(ms < EARLIEST_MS) | (ms > LATEST_MS)] = NO_TIME

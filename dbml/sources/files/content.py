@@ -17,7 +17,7 @@ import chardet
 from dbml.errors import DbmlError
 from dbml.sources.limits import FREE_EXPANSION_BYTES, MAX_CONTENT_BYTES, MAX_EXPANSION, MEGABYTE
 
-UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 # Unicode and the Windows code pages. With every encoding in play, a lone accent is often taken for DOS or Mac text.
 ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),

@@ -107,7 +107,7 @@ class _Reader:
         except UnicodeError:
             raise wrong_encoding(self.encoding) from None
         except pa.ArrowInvalid as error:
-            if "straddl" in str(error):
+            if "straddl" in str(error) or "block size" in str(error):
                 raise row_too_long() from None
             if "invalid UTF8" in str(error):
                 raise wrong_encoding(self.encoding) from None

@@ -23,6 +23,7 @@ Flags = npt.NDArray[np.bool_]
 BATCH_ROWS = 65_536
 BATCH_CELLS = 1_000_000
 NO_TEXT = pa.scalar(None, pa.string())
+NULL_WORDS = ("null", "\\n", "na", "n/a", "nan", "nat", "none", "-")
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,7 @@ def text_batch(
 ) -> TextBatch:
     """Turn columns of any type into a text batch."""
     names = unique_names(table.column_names)
-    columns = [
-        _tidy(_as_text(column.combine_chunks()), name) for column, name in zip(table.columns, names, strict=True)
-    ]
+    columns = [_tidy(as_text(column.combine_chunks()), name) for column, name in zip(table.columns, names, strict=True)]
     cells = pa.table(columns, names=names)
     if all(column.null_count for column in columns) and columns:
         filled = np.logical_or.reduce([flags(column.is_valid()) for column in columns])
@@ -146,6 +145,12 @@ def value_text(value: object) -> str:
             return str(value)
 
 
+def without_null_words(texts: pa.Array, *more_words: str) -> pa.Array:
+    """For times and numbers only: as an id, NA is an id."""
+    is_null = pc.is_in(pc.ascii_lower(texts), pa.array([*NULL_WORDS, *more_words]))
+    return pc.if_else(is_null, NO_TEXT, texts) if is_null.true_count else texts
+
+
 def flags(mask: pa.Array) -> Flags:
     """An Arrow mask in NumPy, where null is false."""
     return np.asarray(mask.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
@@ -160,10 +165,10 @@ def text_bytes(texts: pa.Array) -> npt.NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)[offsets[texts.offset] : offsets[texts.offset + len(texts)]]
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def as_text(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_dictionary(kind):
-        return _as_text(column.dictionary_decode())
+        return as_text(column.dictionary_decode())
     if pa.types.is_timestamp(kind):
         unit = "s" if kind.unit == "s" else "ms"
         texts = pc.cast(column, pa.timestamp(unit), safe=False).cast(pa.string())

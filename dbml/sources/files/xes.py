@@ -28,6 +28,8 @@ def xes_batches(stream: IO[bytes], encoding: str | None) -> Iterator[TextBatch]:
             fed += len(block)
             if fed - parser.CurrentByteIndex > 2 * MAX_ROW_BYTES:
                 raise row_too_long()
+            if len(log.open) > MAX_DEPTH:
+                raise DbmlError(f"its XML is nested over {MAX_DEPTH} deep, which is the limit. Export it again.")
             if log.cell_count > BATCH_CELLS // 2:
                 yield log.take_batch()
         parser.Parse(b"", True)
@@ -60,8 +62,6 @@ class _Log:
         name = tag.rpartition(":")[2]
         if not self.open and name != "log":
             raise DbmlError(f"it is XML, but not XES: it starts with <{tag}>, not <log>. Export it as XES or CSV.")
-        if len(self.open) > MAX_DEPTH:
-            raise DbmlError(f"its XML is nested over {MAX_DEPTH} deep, which is the limit. Export it again.")
         holder = {} if name in ("event", "trace") else None
         if holder is not None and name == "event":
             self.events.append(holder)
