@@ -8,6 +8,14 @@
 {% macro bigint(value) %}cast({{ value }} as number(19)){% endmacro %}
 {% macro text(value) %}cast({{ value }} as varchar2(4000)){% endmacro %}
 
+{% macro position_of(part, whole_text) %}instr({{ whole_text }}, {{ part }}){% endmacro %}
+{# The session's decimal mark may be a comma. #}
+{% macro number_or_null(value) -%}
+case when regexp_like({{ value }}, '^-?[0-9]*[.]?[0-9]+$')
+    then to_binary_double(replace({{ value }}, '.', substr(to_char(0.5, 'FM0D0'), 2, 1)))
+end
+{%- endmacro %}
+
 {% macro quotient(a, b) %}trunc(({{ a }}) / ({{ b }})){% endmacro %}
 {% macro remainder(a, b) %}mod({{ a }}, {{ b }}){% endmacro %}
 
@@ -36,6 +44,7 @@ cross apply (
 {% macro clear(table) %}delete from {{ table }};{% endmacro %}
 
 {% macro analyze(table) %}{% endmacro %}
+{% macro analyze_if_grown(table) %}{% endmacro %}
 
 {# Replacing a view keeps its grants, and nothing stops a table from changing under it. #}
 {% macro install_view(view) %}create or replace view {{ view }} as {{ select_of(view) }};{% endmacro %}

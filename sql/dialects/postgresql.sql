@@ -8,6 +8,11 @@
 {% macro bigint(value) %}cast({{ value }} as bigint){% endmacro %}
 {% macro text(value) %}cast({{ value }} as text){% endmacro %}
 
+{% macro position_of(part, whole_text) %}strpos({{ whole_text }}, {{ part }}){% endmacro %}
+{% macro number_or_null(value) -%}
+case when {{ value }} ~ '^-?[0-9]*[.]?[0-9]+$' then {{ real(value) }} end
+{%- endmacro %}
+
 {% macro quotient(a, b) %}(cast({{ a }} as bigint) / cast({{ b }} as bigint)){% endmacro %}
 {% macro remainder(a, b) %}mod({{ a }}, {{ b }}){% endmacro %}
 
@@ -35,6 +40,11 @@ truncate {{ table }};
 {%- endmacro %}
 
 {% macro analyze(table) %}analyze {{ table }};{% endmacro %}
+{# The block stays on one line, so that it stays one statement. #}
+{% macro analyze_if_grown(table) -%}
+{% set has_doubled = "pg_relation_size(oid) > 2 * 8192.0 * relpages from pg_class where oid = to_regclass('" ~ table ~ "')" -%}
+do $$ begin if (select {{ has_doubled }}) then analyze {{ table }}; end if; end $$;
+{%- endmacro %}
 
 {% macro install_view(view) %}create or replace view {{ view }} as {{ select_of(view) }};{% endmacro %}
 {% macro drop_view(view) %}drop view if exists {{ view }};{% endmacro %}

@@ -10,6 +10,12 @@
 {% macro bigint(value) %}cast({{ value }} as integer){% endmacro %}
 {% macro text(value) %}cast({{ value }} as text){% endmacro %}
 
+{# Where `part` starts in a text, from 1, or else 0; and a text as a number, or null if it is not a plain one. #}
+{% macro position_of(part, whole_text) %}instr({{ whole_text }}, {{ part }}){% endmacro %}
+{% macro number_or_null(value) -%}
+case when {{ value }} glob '*[0-9]' and {{ value }} not glob '*[^0-9.-]*' then cast({{ value }} as real) end
+{%- endmacro %}
+
 {# Division of whole numbers that are not negative. #}
 {% macro quotient(a, b) %}(({{ a }}) / ({{ b }})){% endmacro %}
 {% macro remainder(a, b) %}(({{ a }}) % ({{ b }})){% endmacro %}
@@ -43,6 +49,8 @@ delete from {{ table }};
 
 {# Tells the planner the size of a table that was just filled. #}
 {% macro analyze(table) %}{% endmacro %}
+{# The same for a lasting table, but only once it has doubled, as it may within the transaction of a large load. #}
+{% macro analyze_if_grown(table) %}{% endmacro %}
 
 {% macro install_view(view) -%}
 drop view if exists {{ view }};
