@@ -120,6 +120,8 @@ def _write(
                 source_key, source_report = _store(session, source, options, is_dry_run, partial(progress, source.name))
             report.sources.append(source_report)
             stored_keys += [source_key] * (source_report.outcome != "unchanged")
+        # SQLite's refresh sorts in this process, and can use the memory that reading no longer needs.
+        pa.default_memory_pool().release_unused()
         progress(REFRESHING, 0)
         report.case_count = refresh_changed(session)
         if stored_keys:

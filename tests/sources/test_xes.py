@@ -8,7 +8,8 @@ from tests.sources.reading import read
 
 def event(activity, clock, lifecycle="complete", more=""):
     return (
-        f'<event><string key="concept:name" value="{activity}"/><string key="lifecycle:transition" value="{lifecycle}"/>'
+        f'<event><string key="concept:name" value="{activity}"/>'
+        f'<string key="lifecycle:transition" value="{lifecycle}"/>'
         f'<date key="time:timestamp" value="2024-03-04T{clock}:00.000+01:00"/>{more}</event>'
     )
 

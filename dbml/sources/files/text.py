@@ -20,7 +20,7 @@ from dbml.sources.limits import MAX_COLUMNS, MAX_ROW_BYTES, MEGABYTE
 Integers = npt.NDArray[np.int64]
 Flags = npt.NDArray[np.bool_]
 
-BATCH_ROWS = 65_536
+BATCH_ROWS = 32_768
 BATCH_CELLS = 1_000_000
 NO_TEXT = pa.scalar(None, pa.string())
 NULL_WORDS = ("null", "\\n", "na", "n/a", "nan", "nat", "none", "-")
