@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dbml.cli import demo, schema, scoring, status, training
+from dbml.cli import demo, load, schema, scoring, status, training
 from dbml.cli.output import warn
 from dbml.errors import DbmlError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     schema.migrate,
+    load.load,
     schema.refresh,
     training.train,
     scoring.score,

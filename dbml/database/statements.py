@@ -38,7 +38,7 @@ def render(name: str, dialect: str) -> tuple[str, ...]:
     if block:
         preamble, *names_and_bodies = BLOCK_START.split(source)
         source = preamble + names_and_bodies[names_and_bodies.index(block) + 1]
-    return _split(_environment(dialect).from_string(source).render())
+    return split_statements(sql_environment(dialect).from_string(source).render())
 
 
 def render_select(name: str, dialect: str) -> str:
@@ -50,7 +50,7 @@ def render_select(name: str, dialect: str) -> str:
 @cache
 def render_macro(macro: str, dialect: str, *arguments: str) -> tuple[str, ...]:
     """The statements that a macro such as `fill` or `clear` expands to."""
-    return _split(_environment(dialect).from_string("{{ " + macro + "(*arguments) }}").render(arguments=arguments))
+    return split_statements(sql_environment(dialect).from_string("{{ " + macro + "(*arguments) }}").render(arguments=arguments))
 
 
 def statement_names() -> list[str]:
@@ -93,7 +93,7 @@ def _source(file: str) -> str:
     return (SQL_ROOT / f"{file}.sql").read_text(encoding="utf-8")
 
 
-def _split(script: str) -> tuple[str, ...]:
+def split_statements(script: str) -> tuple[str, ...]:
     return tuple(filter(None, (part.strip() for part in STATEMENT_END.split(COMMENT_LINE.sub("", script + "\n")))))
 
 
@@ -108,7 +108,7 @@ def _in_reading_order(names: list[str], dialect: str) -> list[str]:
 
 
 @cache
-def _environment(dialect: str) -> Environment:
+def sql_environment(dialect: str) -> Environment:
     # No escaping: the output is SQL, and users' text reaches it only through bind parameters.
     environment = Environment(loader=FileSystemLoader(SQL_ROOT), undefined=StrictUndefined, autoescape=False)  # noqa: S701
     environment.globals.update(

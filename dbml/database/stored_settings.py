@@ -34,7 +34,7 @@ def store_settings(session: Session, first_timezone: str | None = None) -> None:
     timezone = settings.timezone or stored.timezone or first_timezone or DEFAULT_TIMEZONE
     if timezone != stored.timezone:
         session.run("settings/stored#set_timezone", timezone=timezone)
-        session.run_each("settings/stored#add_offset", list(_utc_offsets(find_zone(timezone))))
+        session.run_each("settings/stored#add_offset", list(utc_offsets(find_zone(timezone))))
         session.run("cases/refresh#mark_all")
 
     level = settings.interval_level or stored.interval_level or DEFAULT_INTERVAL_LEVEL
@@ -50,7 +50,7 @@ def store_settings(session: Session, first_timezone: str | None = None) -> None:
             session.run("cases/refresh#mark_all")
 
 
-def _utc_offsets(zone: ZoneInfo) -> Iterator[dict[str, int]]:
+def utc_offsets(zone: ZoneInfo) -> Iterator[dict[str, int]]:
     """Each stretch between clock changes from 1970 to 2100. zoneinfo lists none, so they are found by bisection."""
 
     def offset_at(ms: int) -> int:

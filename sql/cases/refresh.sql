@@ -19,11 +19,16 @@ from dbml_changed_cases changed
 where c.ended_ms is not null and c.process_key not in (select process_key from dbml_changed_processes);
 {% endset %}
 {{ analyze("dbml_changed_cases") }}
+{% for table in ["dbml_processes", "dbml_activities", "dbml_case_keys", "dbml_events"] %}
+{{ analyze_if_grown(table) }}
+{% endfor %}
 {{ mark_processes }}
 delete from dbml_silent_cases where {{ is_changed }};
 {% for cache in ["clean_events", "attempts", "closings", "restart_gaps", "case_facts", "step_facts"] %}
 delete from dbml_{{ cache }} where {{ is_changed }};
 insert into dbml_{{ cache }} select * from dbml_logic_{{ cache }};
+{{ analyze_if_grown("dbml_" ~ cache) }}
 {% endfor %}
 {{ mark_processes }}
+{{ run("schedules/note_changes") }}
 delete from dbml_changed_cases;

@@ -26,6 +26,7 @@ select only_row from dbml_state for update;
 set local jit = off;
 set local work_mem = '64MB';
 set local random_page_cost = 1.1;
+set local default_statistics_target = 20;
 {% endif %}
 
 -- name: before_migrating

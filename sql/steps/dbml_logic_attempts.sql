@@ -1,7 +1,8 @@
 -- One row per attempt at a step of each changed case. It is active from start_number until end_number.
-{% from "events/_rules.sql" import changed_events, note_types, work_types %}
+{% from "events/_rules.sql" import changed_events, work_types %}
+{% from "steps/_tangled.sql" import tangled_attempts %}
 -- Rows that end every active step. A case's last closing is left to dbml_case_facts, which saves a row per step.
-with stops as (
+with stops as {{ materialized }} (
     select e.case_key, e.occurred_ms, e.event_number
     from {{ changed_events() }}
     where case
@@ -14,80 +15,39 @@ with stops as (
         )
     end = 1
 ),
-step_rows as (
-    select e.case_key, e.activity_key, e.occurred_ms, e.event_number, e.event_type, e.row_count
+-- Nearly every step is one start and then one end, and needs none of the costly windows that the others do.
+steps as {{ materialized }} (
+    select
+        e.case_key, e.activity_key,
+        case when count(*) = 2 and count(case when e.event_type = 'start' then 1 end) = 1
+            and min(case when e.event_type = 'start' then e.event_number end) = min(e.event_number)
+            and e.case_key not in (select case_key from stops)
+        then 1 else 0 end as is_plain,
+        min(e.event_number) as start_number,
+        max(e.event_number) as end_number,
+        min(e.occurred_ms) as started_ms,
+        max(e.occurred_ms) as ended_ms,
+        min(e.event_type) as outcome,
+        coalesce(max(case when e.event_type <> 'start' then e.row_count end), max(e.row_count)) as row_count
     from {{ changed_events() }}
     where e.activity_key <> 0 and e.event_type in ('start', 'complete', 'error')
+    group by e.case_key, e.activity_key
+),
+tangled_rows as (
+    select e.case_key, e.activity_key, e.occurred_ms, e.event_number, e.event_type, e.row_count
+    from (select distinct case_key from steps where is_plain = 0) tangled
+    {{ lookup }} dbml_clean_events e on e.case_key = tangled.case_key
+    where e.event_type in ('start', 'complete', 'error')
+        and (e.case_key, e.activity_key) in (select case_key, activity_key from steps where is_plain = 0)
     union all
     select stops.case_key, e.activity_key, stops.occurred_ms, stops.event_number, 'stop', null
     from stops
     {{ lookup }} dbml_clean_events e on e.case_key = stops.case_key and e.occurred_ms <= stops.occurred_ms
     where e.activity_key <> 0 and e.event_type = 'start'
 ),
--- Counting by moment makes the result the same in any order of arrival. Stops count as one end, if there is no other.
-step_moments as (
-    select
-        case_key, activity_key, occurred_ms,
-        count(case when event_type = 'start' then 1 end) - coalesce(
-            sum(case when event_type in ('complete', 'error') then 1 end),
-            max(case when event_type = 'stop' then 1 else 0 end)
-        ) as surplus_starts,
-        min(case when event_type = 'start' then event_number end) as start_number,
-        min(case when event_type <> 'start' then event_number end) as end_number,
-        -- In alphabetical order: a success outranks an error, which outranks a stop.
-        min(case when event_type <> 'start' then event_type end) as outcome,
-        max(row_count) as row_count
-    from step_rows
-    group by case_key, activity_key, occurred_ms
-),
--- The latest moment with unequal starts and ends decides. Its verdict rides in the last bit of its number.
-with_state as (
-    select
-        step_moments.*,
-        {% set latest_verdict %}
-        max(case when surplus_starts > 0 then start_number * 2 + 1 when surplus_starts < 0 then end_number * 2 end)
-            over (
-                partition by case_key, activity_key order by occurred_ms
-                rows between unbounded preceding and 1 preceding
-            )
-        {% endset %}
-        coalesce({{ remainder(latest_verdict, 2) }}, 0) as was_active
-    from step_moments
-),
--- A start of an active step, or a stop of an idle one, changes nothing.
-changes as (
-    select
-        with_state.*,
-        case when surplus_starts + was_active > 0 then 1 else 0 end as is_active,
-        {% for column in ["occurred_ms", "end_number", "outcome", "row_count"] %}
-        lead({{ column }}) over (partition by case_key, activity_key order by occurred_ms) as next_{{ column }}
-            {{- "," if not loop.last }}
-        {% endfor %}
-    from with_state
-    where (was_active = 1 and end_number is not null)
-        or (was_active = 0 and (start_number is not null or outcome <> 'stop'))
-)
-select
-    case_key,
-    activity_key,
-    -- An instant retry takes over once the attempt before it has ended.
-    case
-        when start_number is null or (was_active = 1 and end_number > start_number) then end_number
-        else start_number
-    end as start_number,
-    case when is_active = 1 then next_end_number else end_number end as end_number,
-    -- Where only ends are logged, a step is taken to have run since the case's previous moment.
-    case when start_number is not null then occurred_ms else coalesce(
-        (
-            select max(earlier.occurred_ms) from dbml_clean_events earlier
-            where earlier.case_key = changes.case_key and earlier.occurred_ms < changes.occurred_ms
-                and earlier.event_type not in {{ note_types }}
-        ),
-        (select min(earlier.occurred_ms) from dbml_clean_events earlier where earlier.case_key = changes.case_key)
-    ) end as started_ms,
-    case when is_active = 1 then next_occurred_ms else occurred_ms end as ended_ms,
-    case when start_number is null then 0 else 1 end as is_start_logged,
-    case when is_active = 1 then next_outcome else outcome end as outcome,
-    case when is_active = 1 then coalesce(next_row_count, row_count) else row_count end as row_count
-from changes
-where is_active = 1 or was_active = 0
+{{ tangled_attempts("tangled_rows") }}
+select case_key, activity_key, start_number, end_number, started_ms, ended_ms, 1 as is_start_logged, outcome, row_count
+from steps
+where is_plain = 1
+union all
+select * from tangled_attempts
