@@ -1,17 +1,24 @@
 """The optional config file, dbml.toml."""
 
 import tomllib
+from datetime import timedelta
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from dbml.errors import DbmlError
-from dbml.times import find_zone
+from dbml.times import find_zone, parse_duration
 
 DEFAULT_CONFIG = Path("dbml.toml")
 DEFAULT_URL = "sqlite:///dbml.db"
 ANY_PROCESS = "*"
+
+# A bare number is refused, since its unit would be a guess.
+Duration = Annotated[
+    timedelta, BeforeValidator(lambda value: value if isinstance(value, timedelta) else parse_duration(str(value)))
+]
 
 
 class Settings(BaseSettings):
@@ -25,6 +32,16 @@ class Settings(BaseSettings):
     end_activities: dict[str, list[str]] | None = None
 
     event_types: dict[str, str] = Field(default_factory=dict)
+    # Patterns for attributes that training must not use, such as those filled in when a case ends.
+    ignored_attributes: list[str] = Field(default_factory=list)
+
+    # Needed only where a user can see several schemas that hold dbml.
+    schema_name: str | None = None
+    # These four are for `dbml run`. Events are kept for ever unless keep_events is set.
+    statement_timeout: Duration = timedelta(minutes=10)
+    retrain_every: Duration = timedelta(days=7)
+    thin_predictions_after: Duration = timedelta(days=30)
+    keep_events: Duration | None = None
 
     @field_validator("timezone")
     @classmethod

@@ -1,6 +1,7 @@
 """Asks the database for features as of given moments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,26 @@ from dbml.database.session import Session
 
 BATCH_MOMENTS = 20_000
 KEY_COLUMNS = ("moment_key", "process_key")
+
+
+class Encoding(NamedTuple):
+    """A row of dbml_work_encodings."""
+
+    process_key: int
+    kind: str
+    subject: int
+    label: str | None
+    code: float | None
+
+
+ENCODING_SCHEMA = pa.schema(
+    zip(Encoding._fields, [pa.int64(), pa.string(), pa.int64(), pa.string(), pa.float64()], strict=True)
+)
+Encodings = Sequence[Encoding]
+
+
+def encodings_table(encodings: Encodings) -> pa.Table:
+    return pa.Table.from_pylist([row._asdict() for row in encodings], ENCODING_SCHEMA)
 
 
 def moments_at_times(case_keys: NDArray[np.int64], at_ms: NDArray[np.int64]) -> pa.Table:
@@ -37,11 +58,26 @@ def request_moments(session: Session, moments: pa.Table) -> None:
     session.run("features/compute#moments")
 
 
+def use_encodings(session: Session, encodings: Encodings | None = None) -> None:
+    """Say which model the next features are for, by its encodings. None means the active model."""
+    if encodings is None:
+        session.fill("dbml_work_encodings")
+        return
+    session.clear("dbml_work_encodings")
+    session.insert("dbml_work_encodings", encodings_table(encodings))
+    session.run("features/encodings#analyze")
+
+
+def read_encodings(session: Session, model_key: int) -> Encodings:
+    return [Encoding(*row) for row in session.rows("features/encodings#read", model_key=model_key)]
+
+
 def compute_features(session: Session) -> pd.DataFrame:
-    """The features of dbml_work_moments: a row for each moment whose process has any history."""
+    """The features of dbml_work_moments: a row for each moment with any history. Call `use_encodings` first."""
     session.run("features/compute#features")
     features = session.frame("features/compute#read")
-    return features.astype({name: np.int64 if name in KEY_COLUMNS else np.float32 for name in features.columns})
+    values = pd.DataFrame(features[feature_names(features)].to_numpy(np.float32), columns=feature_names(features))
+    return pd.concat([features[list(KEY_COLUMNS)].astype(np.int64), values], axis="columns")
 
 
 def feature_names(features: pd.DataFrame) -> list[str]:

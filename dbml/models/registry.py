@@ -1,64 +1,121 @@
-"""Keeps models in the database, as checksummed ONNX bytes."""
+"""Keeps models in the database, as checksummed ONNX bytes, with one pointer to the model in use."""
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 
+import pandas as pd
 import pyarrow as pa
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models.runtime import Model
+from dbml.models.replay import Errors
+from dbml.models.runtime import FORMAT, Model
 from dbml.times import now_ms
 
 REMAINING_TIME = "remaining_time"
+LARGEST_KEY = 2**31 - 1
 
 
-def register(
-    session: Session, model: Model, trained_until_ms: int, case_keys: Collection[int], metrics: Mapping[str, object]
-) -> int:
-    """Store a model with the cases that it was trained on, and return its key."""
+@dataclass(frozen=True)
+class Provenance:
+    """How a model came about. `cases` has case_key and is_held_out: 1 if it was only validated on the case."""
+
+    trained_until_ms: int
+    cases: pd.DataFrame
+    settings: Mapping[str, object]
+    validation: Errors
+    reason: str
+
+
+def register(session: Session, model: Model, provenance: Provenance) -> int:
+    """Store a model, not yet in use, and return its key."""
     key = int(session.value("models/registry#next_key"))
+    metrics = asdict(provenance.validation)
     session.run(
         "models/registry#add_version",
+        **metrics,
         model_key=key,
         task=REMAINING_TIME,
         family=model.family,
+        format_version=FORMAT,
         created_ms=now_ms(),
-        trained_until_ms=trained_until_ms,
+        trained_until_ms=provenance.trained_until_ms,
+        trained_case_count=len(provenance.cases),
         feature_names=json.dumps(model.feature_names),
+        settings=json.dumps(provenance.settings),
         metrics=json.dumps(metrics),
+        reason=provenance.reason,
     )
     for part, graph in model.parts.items():
         session.run("models/registry#add_part", model_key=key, part=part, checksum=_checksum(graph), onnx=graph)
-    for table, column, members in (
-        ("dbml_model_cases", "case_key", case_keys),
-        ("dbml_model_processes", "process_key", model.process_keys),
+    for table, rows in (
+        ("dbml_model_cases", provenance.cases[["case_key", "is_held_out"]]),
+        ("dbml_model_processes", pd.DataFrame({"process_key": sorted(model.process_keys)})),
     ):
-        session.insert(table, pa.table({"model_key": [key] * len(members), column: list(members)}))
+        session.insert(table, pa.Table.from_pandas(rows.assign(model_key=key), preserve_index=False))
     return key
 
 
-def promote(session: Session, key: int) -> None:
-    session.run("models/registry#promote", task=REMAINING_TIME, model_key=key, now_ms=now_ms())
+def promote(session: Session, key: int | None, reason: str) -> None:
+    """Put a model in use, or with None, plain statistics."""
+    latest = session.row("models/registry#latest_change", task=REMAINING_TIME)
+    _change(session, key, latest.change_number if latest else None, reason)
+
+
+def roll_back(session: Session) -> int | None:
+    """Undo the latest promotion that still stands, and return the key of the model that is then in use."""
+    latest = session.row("models/registry#latest_change", task=REMAINING_TIME)
+    if latest is None or (latest.model_key is None and latest.undo_number is None):
+        raise DbmlError("There is no promotion to roll back. `dbml models` lists the models.")
+    earlier = session.row("models/registry#change", change_number=latest.undo_number or 0)
+    key: int | None = earlier.model_key if earlier else None
+    _change(session, key, earlier.undo_number if earlier else None, "Rolled back to.")
+    return key
+
+
+def active_key(session: Session) -> int | None:
+    key: int | None = session.value("models/registry#active_key", task=REMAINING_TIME)
+    return key
 
 
 def active_model(session: Session) -> Model | None:
-    key = session.value("models/registry#active_key", task=REMAINING_TIME)
+    key = active_key(session)
     return None if key is None else read_model(session, key)
 
 
 def read_model(session: Session, key: int) -> Model:
-    version = session.row("models/registry#version", model_key=key)
+    version = session.row("models/registry#version", task=REMAINING_TIME, model_key=min(key, LARGEST_KEY))
     if version is None:
         raise DbmlError(f"There is no model {key}. `dbml models` lists them.")
+    if version.format_version > FORMAT:
+        raise DbmlError(f"Model {key} was stored by a later version of dbml. Upgrade this one, or run `dbml train`.")
     parts = {}
     for part, checksum, graph in session.rows("models/registry#parts", model_key=key):
         if _checksum(graph) != checksum:
             raise DbmlError(f"Model {key} is damaged: its {part} part fails its checksum. Run `dbml train`.")
         parts[part] = bytes(graph)
+    if not parts:
+        raise DbmlError(f"Model {key} is damaged: its ONNX parts are gone. Run `dbml train`.")
     process_keys = frozenset(session.result("models/registry#processes", model_key=key).scalars())
     return Model(version.family, json.loads(version.feature_names), parts, process_keys, key)
+
+
+def known_cases(session: Session, key: int) -> pd.DataFrame:
+    """The cases that training saw: case_key and is_held_out."""
+    return session.frame("models/registry#cases", model_key=key)
+
+
+def _change(session: Session, key: int | None, undo_number: int | None, reason: str) -> None:
+    session.run(
+        "models/registry#point_to",
+        task=REMAINING_TIME,
+        model_key=key,
+        undo_number=undo_number,
+        reason=reason,
+        now_ms=now_ms(),
+    )
 
 
 def _checksum(graph: bytes) -> str:

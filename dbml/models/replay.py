@@ -1,12 +1,13 @@
 """Runs past moments through the tick's features and model, and measures the result. It writes work tables only."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
 import pyarrow as pa
 
 from dbml.database.session import Session
-from dbml.models.features import compute_features, request_moments
+from dbml.models.features import compute_features, request_moments, use_encodings
 from dbml.models.runtime import Model, write_outputs
 
 ALL_TIME = (-(2**62), 2**62)
@@ -25,19 +26,35 @@ class Errors:
 
 
 def replay(
-    session: Session, model: Model | None, batches: Iterable[pa.Table], period_ms: tuple[int, int] = ALL_TIME
+    session: Session,
+    model: Model | None,
+    batches: Iterable[pa.Table],
+    period_ms: tuple[int, int] = ALL_TIME,
+    on_batch: Callable[[pd.DataFrame], None] | None = None,
 ) -> dict[str, Errors]:
-    """Fill dbml_work_replay_scores from at least one batch of moments, and return each process's errors."""
+    """Fill dbml_work_replay_scores from at least one batch of moments, and return each process's errors.
+
+    `on_batch` gets each batch's features, while the work tables still hold that batch.
+    """
+    use_encodings(session, model.encodings if model else ())
     for number, moments in enumerate(batches):
         request_moments(session, moments)
         session.run("backtest/replay#trim", from_ms=period_ms[0], to_ms=period_ms[1])
-        write_outputs(session, model, compute_features(session))
+        features = compute_features(session)
+        write_outputs(session, model, features)
+        if on_batch:
+            on_batch(features)
         session.fill("dbml_work_estimates")
         if number == 0:
             session.clear("dbml_work_replay")
         session.run("backtest/replay#add_batch")
     session.run("backtest/replay#calibrate", model_key=model.key if model else 0)
     return {process: Errors(*figures) for process, *figures in session.rows("backtest/replay#errors")}
+
+
+def case_errors(session: Session) -> pd.DataFrame:
+    """The last replay's summed errors by case_key: prediction_count, error_seconds and statistics_error_seconds."""
+    return session.frame("backtest/replay#case_errors").set_index("case_key")
 
 
 def pooled(errors: Sequence[Errors]) -> Errors | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -11,15 +12,23 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dbml.database.session import Session
+from dbml.errors import DbmlError
+from dbml.models.sequences import read_events, to_sequences
 
+# Raised whenever parts, inputs or outputs change their meaning. Every earlier format must go on being scored.
+FORMAT = 1
 PARTS = ("point", "low", "high")
+SEQUENCE_PART = "sequence"
 INPUT_NAME = "features"
 UNREGISTERED_KEY = -1
 
 
 @dataclass(frozen=True)
 class Model:
-    """A remaining-time model: an ONNX graph for each of PARTS, whose output x means estimate_ms + x * scale_ms."""
+    """A remaining-time model, whose output x means estimate_ms + x * scale_ms.
+
+    `parts` has an ONNX graph for each of PARTS, or else one under SEQUENCE_PART with a column for each.
+    """
 
     family: str
     feature_names: list[str]
@@ -29,8 +38,22 @@ class Model:
 
 
 def run_graph(graph: bytes, features: NDArray[np.float32]) -> NDArray[np.float64]:
-    (output,) = _open_graph(graph).run(None, {INPUT_NAME: features})
-    return np.asarray(output, np.float64).reshape(len(features))
+    return np.asarray(run_inputs(graph, {INPUT_NAME: features}), np.float64).reshape(len(features))
+
+
+def run_inputs(graph: bytes, inputs: dict[str, NDArray[Any]]) -> NDArray[np.float32]:
+    (output,) = _open_graph(graph).run(None, inputs)
+    return np.asarray(output)
+
+
+def predict(model: Model, moments: pd.DataFrame, events: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A column for each part. A sequence model needs `events`, and case_key and seen_number beside the features."""
+    features = moments[model.feature_names].to_numpy(np.float32)
+    if SEQUENCE_PART not in model.parts or events is None:
+        return pd.DataFrame({part: run_graph(model.parts[part], features) for part in PARTS if part in model.parts})
+    graph = model.parts[SEQUENCE_PART]
+    outputs = to_sequences(events, moments, features).answers(lambda inputs: run_inputs(graph, inputs))
+    return pd.DataFrame(dict(zip(PARTS, outputs.T.astype(np.float64), strict=False)))
 
 
 def write_outputs(session: Session, model: Model | None, features: pd.DataFrame) -> None:
@@ -38,12 +61,18 @@ def write_outputs(session: Session, model: Model | None, features: pd.DataFrame)
     session.clear("dbml_work_outputs")
     if model is None:
         return
-    covered = features[features["process_key"].isin(model.process_keys)]
+    if missing := sorted(set(model.feature_names) - set(features.columns)):
+        raise DbmlError(
+            f"Model {model.key} reads features that this version does not have ({', '.join(missing)}). "
+            "Upgrade dbml, or run `dbml train`."
+        )
+    covered, events = features[features["process_key"].isin(model.process_keys)], None
     if covered.empty:
         return
-    matrix = covered[model.feature_names].to_numpy(np.float32)
-    outputs = pd.DataFrame({part: run_graph(model.parts[part], matrix) for part in PARTS})
-    outputs = outputs.assign(moment_key=covered["moment_key"].to_numpy(), model_key=model.key)
+    if SEQUENCE_PART in model.parts:
+        covered = covered.merge(session.frame("models/sequences#moments"), on="moment_key")
+        events = read_events(session, covered)
+    outputs = predict(model, covered, events).assign(moment_key=covered["moment_key"].to_numpy(), model_key=model.key)
     usable = outputs[np.isfinite(outputs).all(axis="columns")]
     session.insert("dbml_work_outputs", pa.Table.from_pandas(usable, preserve_index=False))
 
@@ -53,5 +82,6 @@ def _open_graph(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # Threads that spin between calls would take the cores from the database.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = 3
+    # Errors still arrive, as exceptions.
+    options.log_severity_level = 4
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

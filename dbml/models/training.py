@@ -1,75 +1,212 @@
-"""Trains a remaining-time model: sample, fit, export, validate, register, promote."""
+"""Trains a remaining-time model: sample, fit, export, validate, register, and promote it if it earns that."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
+import math
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from sqlalchemy.exc import DBAPIError
 
 from dbml.database.connection import Database
 from dbml.database.refresh import refresh
+from dbml.database.session import Session
 from dbml.database.stored_settings import stored_interval_level
+from dbml.errors import DbmlError
 from dbml.models import registry
-from dbml.models.families import boosting
+from dbml.models.families.catalog import SEQUENCE_FAMILIES, find_family, installed_families
+from dbml.models.families.problem import Problem
 from dbml.models.features import in_batches
-from dbml.models.replay import Errors, pooled, replay
+from dbml.models.gate import Incumbent, Verdict, judge
+from dbml.models.management import stored_models
+from dbml.models.recipes import Recipe, fit_recipe
+from dbml.models.replay import Errors, case_errors, pooled, replay
 from dbml.models.runtime import Model
-from dbml.models.sampling import collect_samples, draw_moments, training_cases
+from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
+from dbml.models.sequences import read_events
 from dbml.times import now_ms, to_ms
 
+if TYPE_CHECKING:
+    from dbml.models.search import Search
+
+AUTO = "auto"
 LEAST_CASES = 30
 VALIDATION_SHARE = 0.2
+DEFAULT_TIME_LIMIT = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
 class Training:
-    """What came of training. With too little history there is no model, and ticks go on using statistics."""
+    """What came of training. With too little history there is no model, and nothing changes."""
 
     case_count: int
     message: str
     model_id: int | None = None
     is_promoted: bool = False
     validation: Errors | None = None
+    family: str | None = None
+    search: "Search | None" = None
 
 
-def train(database: Database, until: datetime | None = None, *, seed: int = 0) -> Training:
-    """Fit on what was known by `until` (by default, now). Only the last step takes the writer lock for long."""
+@dataclass(frozen=True)
+class _Candidate:
+    model: Model
+    provenance: registry.Provenance
+    residuals: pd.DataFrame
+    verdict: Verdict
+    incumbent_key: int | None
+
+
+def train(
+    database: Database,
+    until: datetime | None = None,
+    *,
+    model: str = "xgboost",
+    time_limit: timedelta | None = None,
+    seed: int = 0,
+) -> Training:
+    """Fit a family, or with "auto" the best found in `time_limit`, on what was known by `until` (by default, now).
+
+    Only the first and last steps take the writer lock.
+    """
+    if model != AUTO:
+        find_family(model)
+        if time_limit is not None:
+            raise DbmlError("A time limit is for the search alone. Add --model auto, or leave out --time-limit.")
     until_ms = to_ms(until) if until else now_ms()
     refresh(database)
     with database.reading() as session:
         cases = training_cases(session, until_ms)
-        too_little = Training(
-            len(cases),
-            f"No model was trained: it takes {LEAST_CASES} finished cases, in processes with earlier runs to learn "
-            f"from, and there are {len(cases)}. Until then, predictions come from statistics.",
-        )
         if len(cases) < LEAST_CASES:
-            return too_little
+            return _too_little(len(cases))
         moments = draw_moments(cases, np.random.default_rng(seed))
         samples = collect_samples(session, moments)
-        interval_level = stored_interval_level(session)
+        earlier, recent = _split(cases)
+        problem = Problem(samples.of_cases(earlier), samples.of_cases(recent), stored_interval_level(session), seed)
+        if problem.training.rows.empty or problem.validation.rows.empty:
+            return _too_little(len(cases))
+        if set(installed_families() if model == AUTO else [model]) & set(SEQUENCE_FAMILIES):
+            problem = replace(problem, events=read_events(session, samples.rows))
 
-    cut = round(len(cases) * (1 - VALIDATION_SHARE))
-    earlier, recent = samples.of_cases(cases[:cut]), samples.of_cases(cases[cut:])
-    if earlier.rows.empty or recent.rows.empty:
-        return too_little
-    parts = boosting.fit(earlier, recent, interval_level, seed)
-    model = Model("xgboost", samples.feature_names, parts, frozenset(cases["process_key"].tolist()))
+    found = _search(problem, samples, earlier, time_limit or DEFAULT_TIME_LIMIT) if model == AUTO else None
+    recipe = found.chosen if found else Recipe(model)
+    fitted = fit_recipe(recipe, problem)
 
     with database.reading() as session:
-        recent_moments = moments.filter(pc.field("case_key").isin(cases[cut:]["case_key"].tolist()))
-        validation = pooled(list(replay(session, model, in_batches(recent_moments)).values()))
-        residuals = session.frame("backtest/replay#read_residuals")
+        recent_moments = _of_cases(moments, recent["case_key"])
+        validation = pooled(list(replay(session, fitted, in_batches(recent_moments)).values()))
+        if validation is None:
+            return _too_little(len(cases))
+        if repeat := _repeated(session, fitted, len(cases), validation):
+            return replace(repeat, search=found)
+        errors, residuals = case_errors(session), session.frame("backtest/replay#read_residuals")
+        incumbent = _try_incumbent(session, _of_cases(recent_moments, errors.index.to_series()))
 
+    verdict = judge(validation, errors, incumbent)
+    marked = cases.assign(is_held_out=cases["case_key"].isin(recent["case_key"]).astype(np.int64))
+    provenance = registry.Provenance(until_ms, marked, asdict(recipe), validation, verdict.reason)
     with database.writing() as session:
-        metrics = asdict(validation) if validation else {}
-        key = registry.register(session, model, until_ms, cases["case_key"].tolist(), metrics)
-        session.fill("dbml_work_outcomes")
-        session.clear("dbml_work_new_residuals")
-        session.insert("dbml_work_new_residuals", pa.Table.from_pandas(residuals.assign(model_key=key)))
-        session.run("calibration/update#from_training")
-        registry.promote(session, key)
+        training = _store(session, _Candidate(fitted, provenance, residuals, verdict, incumbent.key if incumbent else None))
+    return replace(training, search=found)
+
+
+def _too_little(case_count: int) -> Training:
     return Training(
-        len(cases), f"Model {key} was trained on {len(cases):,} cases and is now in use.", key, True, validation
+        case_count,
+        f"No model was trained: it takes {LEAST_CASES} finished cases, in processes with earlier runs to learn "
+        f"from, and there are {case_count}. Until there is a model, predictions come from statistics.",
     )
+
+
+def _split(cases: pd.DataFrame, later_share: float = VALIDATION_SHARE) -> tuple[pd.DataFrame, pd.DataFrame]:
+    cut = round(len(cases) * (1 - later_share))
+    return cases[:cut], cases[cut:]
+
+
+def _of_cases(moments: pa.Table, case_keys: "pd.Series[int]") -> pa.Table:
+    return moments.filter(pc.field("case_key").isin(pa.array(case_keys.tolist(), pa.int64())))
+
+
+def _search(problem: Problem, samples: Samples, earlier: pd.DataFrame, time_limit: timedelta) -> "Search | None":
+    """Searches among the earlier cases alone, so that the recent ones can still judge the winner fairly."""
+    from dbml.models.search import search
+
+    fitting, choosing = map(samples.of_cases, _split(earlier, VALIDATION_SHARE / (1 - VALIDATION_SHARE)))
+    if fitting.rows.empty or choosing.rows.empty:
+        return None
+    return search(replace(problem, training=fitting, validation=choosing), time_limit)
+
+
+def _repeated(session: Session, model: Model, case_count: int, validation: Errors) -> Training | None:
+    """Training is seeded, so unchanged history gives a stored model again, down to its last error."""
+    for stored in reversed(stored_models(session)):
+        if (
+            (stored.family, stored.trained_case_count) == (model.family, case_count)
+            and math.isclose(stored.mae_seconds or 0, validation.mae_seconds)
+            and math.isclose(stored.coverage or 0, validation.coverage)
+            and _is_readable(session, stored.model_id)
+        ):
+            message = (
+                f"Nothing has changed: the same {case_count:,} cases gave model {stored.model_id} again, "
+                f"so no new model was stored. {_still_in_use(registry.active_key(session))}"
+            )
+            return Training(case_count, message, stored.model_id, False, validation, model.family)
+    return None
+
+
+def _is_readable(session: Session, key: int) -> bool:
+    try:
+        registry.read_model(session, key)
+    except DbmlError:
+        return False
+    return True
+
+
+def _try_incumbent(session: Session, recent_moments: pa.Table) -> Incumbent | None:
+    """Its error on a case that it was fitted to would flatter it, so those cases are left out."""
+    key = registry.active_key(session)
+    if key is None:
+        return None
+    known = registry.known_cases(session, key)
+    recent = recent_moments["case_key"].to_pandas()
+    fair_moments = _of_cases(recent_moments, recent[~recent.isin(known["case_key"][known["is_held_out"] == 0])])
+    try:
+        replay(session, registry.read_model(session, key), list(in_batches(fair_moments)) or [fair_moments])
+    except DBAPIError:
+        raise
+    except Exception:
+        # A tick falls back on statistics for the same faults, and reports them.
+        return Incumbent(key, None)
+    return Incumbent(key, case_errors(session), is_stale=not recent.isin(known["case_key"]).any())
+
+
+def _store(session: Session, candidate: _Candidate) -> Training:
+    verdict, provenance, current_key = candidate.verdict, candidate.provenance, registry.active_key(session)
+    if current_key != candidate.incumbent_key:
+        verdict = Verdict("current", "The model in use changed while this one was judged against it.")
+    key = registry.register(session, candidate.model, replace(provenance, reason=verdict.reason))
+    # A rejected model is calibrated too, since it can still be promoted by hand.
+    session.fill("dbml_work_outcomes")
+    session.clear("dbml_work_new_residuals")
+    session.insert("dbml_work_new_residuals", pa.Table.from_pandas(candidate.residuals.assign(model_key=key)))
+    session.run("calibration/update#from_training")
+
+    is_promoted = verdict.use == "new"
+    if verdict.use != "current":
+        current_key = key if is_promoted else None
+        registry.promote(session, current_key, verdict.reason)
+    trained = f"Model {key} ({candidate.model.family}) was trained on {len(provenance.cases):,} cases"
+    message = (
+        f"{trained} and is now in use. {verdict.reason}"
+        if is_promoted
+        else f"{trained} but not promoted. {verdict.reason} {_still_in_use(current_key)} "
+        f"`dbml backtest --model {key}` tries it, and `dbml models promote {key}` puts it in use."
+    )
+    return Training(len(provenance.cases), message, key, is_promoted, provenance.validation, candidate.model.family)
+
+
+def _still_in_use(key: int | None) -> str:
+    return "Predictions come from statistics." if key is None else f"Model {key} stays in use."

@@ -14,7 +14,7 @@ from dbml.database.health import record_failure, record_success
 from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models.features import compute_features
+from dbml.models.features import compute_features, use_encodings
 from dbml.models.registry import active_model
 from dbml.models.runtime import write_outputs
 
@@ -69,6 +69,7 @@ def _score_open_cases(session: Session, now_ms: int) -> Tick:
     refresh_changed(session)
     session.run("tick/open_cases", now_ms=now_ms)
     session.run("tick/settle")
+    use_encodings(session)
     model_id = _run_model(session, compute_features(session), now_ms)
     open_case_count = session.run("tick/publish")
     return Tick(times.from_ms(now_ms), open_case_count, model_id)

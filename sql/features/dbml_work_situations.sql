@@ -1,6 +1,7 @@
 -- One row per moment: the case's state and net age, and what plain statistics expect of it.
 -- key: moment_key
 {% from "events/_rules.sql" import note_types %}
+{% from "features/_rules.sql" import known_restart %}
 with moments as {{ materialized }} (
     select
         m.moment_key, m.case_key, m.history_key, m.at_ms, m.started_ms, m.event_number,
@@ -9,10 +10,7 @@ with moments as {{ materialized }} (
             where e.case_key = m.case_key and e.occurred_ms <= m.last_row_ms and e.event_number <= m.event_number
                 and e.event_type not in {{ note_types }}
         ) as last_moment_ms,
-        (
-            select {{ bigint("coalesce(sum(gap.until_ms - gap.from_ms), 0)") }} from dbml_restart_gaps gap
-            where gap.case_key = m.case_key and gap.known_number <= m.event_number
-        ) as restart_ms
+        {{ known_restart("m") }} as restart_ms
     from dbml_work_moments m
 ),
 with_waits as {{ materialized }} (
@@ -60,6 +58,7 @@ select
     -- What a scheduler would say: the mean of the last ten runs, less the time spent.
     case when runs.mean_ms < m.elapsed_ms then 0 else runs.mean_ms - m.elapsed_ms end as baseline_ms,
     coalesce(
+        runs_like.p50_ms,
         m.left_ms,
         (
             select avg({{ real("run.net_ms - m.elapsed_ms") }}) from dbml_work_past_runs run
@@ -70,3 +69,4 @@ select
     (runs.longest_ms - runs.shortest_ms) / nullif(runs.median_ms, 0) as relative_spread
 from with_age m
 left join dbml_work_usual_runs runs on runs.history_key = m.history_key
+left join dbml_work_similar_runs runs_like on runs_like.moment_key = m.moment_key

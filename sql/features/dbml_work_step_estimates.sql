@@ -1,4 +1,4 @@
--- One row per moment and current step: the time left in the case, going by that step in the past runs.
+-- One row per moment and current step: the time left in the case, going by that step in the usual runs.
 -- key: moment_key
 with past_steps as (
     select

@@ -1,15 +1,17 @@
 -- One row per moment: the remaining time by the model, or else by statistics (model_key 0), before calibration.
 -- below_ms and above_ms are how far the interval reaches on each side.
 {% set activity = "coalesce(a.activity, 'the run')" %}
+{# An output near zero is a share of scale_ms, and a large one a square root, which keeps long tails from ruling a fit. #}
+{% macro corrected(output) %}(f.estimate_ms + f.scale_ms * {{ output }} * (1 + abs({{ output }}))){% endmacro %}
 with answers as (
     select
         s.*, m.case_key, m.process_key, m.at_ms, m.event_number, m.started_ms, m.history_key,
         coalesce(o.model_key, 0) as model_key,
-        s.estimate_ms + coalesce(o.point * f.scale_ms, 0) as point_ms,
+        coalesce({{ corrected("o.point") }}, s.estimate_ms) as point_ms,
         -- Statistics take the spread of the past runs, widened where there are few of them.
         {% set doubt = "(s.estimate_ms + 0.05 * s.usual_ms) * (0.5 * coalesce(s.relative_spread, 0) + 1.0 / nullif(s.run_count, 0))" %}
-        coalesce((o.point - o.low) * f.scale_ms, 0.7 * {{ doubt }}) as below_ms,
-        coalesce((o.high - o.point) * f.scale_ms, 1.3 * {{ doubt }}) as above_ms
+        coalesce({{ corrected("o.point") }} - {{ corrected("o.low") }}, 0.7 * {{ doubt }}) as below_ms,
+        coalesce({{ corrected("o.high") }} - {{ corrected("o.point") }}, 1.3 * {{ doubt }}) as above_ms
     from dbml_work_moments m
     {{ lookup }} dbml_work_situations s on s.moment_key = m.moment_key
     left join dbml_work_outputs o on o.moment_key = s.moment_key

@@ -1,5 +1,6 @@
 -- What training may learn from.
 {% from "events/_rules.sql" import net_time_left %}
+{% from "features/_rules.sql" import is_logged_as %}
 {% from "statistics/_hung.sql" import hung_limits %}
 
 -- name: choose
@@ -7,7 +8,7 @@
 insert into dbml_work_training_cases
 select case_key, process_key, started_ms, past_ended_ms, past_net_ms
 from dbml_case_facts
-where past_ended_ms <= :until_ms and past_net_ms > 0;
+where past_ended_ms <= :until_ms and started_ms <= :last_start_ms and past_net_ms > 0;
 
 -- Hung cases are judged afresh, because the stored limits know about later ones.
 delete from dbml_work_training_cases
@@ -16,8 +17,11 @@ where case_key in (
     from ({{ hung_limits("dbml_work_training_cases") }}) hung
     join dbml_work_training_cases c on c.process_key = hung.process_key and c.net_ms > hung.hung_after_ms
     union all
-    select case_key from dbml_case_marks
-);
+    -- Outliers stay in: they are the tail that intervals need.
+    select case_key from dbml_case_marks where reason <> 'outlier'
+    union all
+    select case_key from dbml_case_overrides
+) and case_key not in (select case_key from dbml_case_overrides where is_kept = 1);
 
 select
     c.case_key, c.process_key, c.started_ms, c.ended_ms,
@@ -26,7 +30,37 @@ select
 from dbml_work_training_cases c
 order by c.started_ms, c.case_key;
 
+-- name: starts
+select process_key, started_ms from dbml_case_facts where started_ms <= :last_start_ms;
+
+-- name: busy_share
+-- The time in steps with a logged start, over the time in cases.
+select {{ real("sum(busy_ms)") }} / sum(gross_ms)
+from (
+    select
+        c.ended_ms - c.started_ms as gross_ms,
+        (
+            select coalesce(sum(a.ended_ms - a.started_ms), 0) from dbml_attempts a
+            where a.case_key = c.case_key and a.is_start_logged = 1 and a.ended_ms <= c.ended_ms
+        ) as busy_ms
+    from dbml_work_training_cases c
+    where c.process_key = :process_key
+) cases;
+
+-- name: events
+-- Of the training cases that dbml_work_requests names.
+select
+    c.process_key, c.case_key, e.activity_key, e.event_type, c.ended_ms - e.occurred_ms as remaining_ms,
+    (select logged.attributes from dbml_events logged where {{ is_logged_as("e", "logged") }} {{ first_rows(1) }})
+        as attributes
+from dbml_work_requests wanted
+{{ lookup }} dbml_work_training_cases c on c.case_key = wanted.case_key
+{{ lookup }} dbml_clean_events e on e.case_key = c.case_key and e.occurred_ms <= c.ended_ms
+order by c.started_ms, c.case_key, e.event_number;
+
 -- name: targets
-select m.moment_key, m.case_key, m.at_ms, {{ net_time_left("m.case_key", "m.at_ms", "c.past_ended_ms") }} as remaining_ms
+select
+    m.moment_key, m.case_key, m.at_ms, m.event_number as seen_number,
+    {{ net_time_left("m.case_key", "m.at_ms", "c.past_ended_ms") }} as remaining_ms
 from dbml_work_moments m
 {{ lookup }} dbml_case_facts c on c.case_key = m.case_key;

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dbml.models.backtest import backtest
-from dbml.models.features import compute_features, moments_at_events, moments_at_times, request_moments
+from dbml.models.features import compute_features, moments_at_events, moments_at_times, request_moments, use_encodings
 from dbml.models.training import train
 from dbml.monitoring.tick import score
 from dbml.times import to_ms
@@ -54,6 +54,7 @@ def between(log, after, until):
 def features_of(database, moments):
     with database.reading() as session:
         request_moments(session, moments)
+        use_encodings(session)
         return compute_features(session)
 
 

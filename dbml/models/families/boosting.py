@@ -1,49 +1,95 @@
-"""The default family: XGBoost corrects the estimate that recent per-step history gives."""
+"""The default family: XGBoost, with one model per quantile, because the converter and Oracle mishandle several outputs."""
 
-import numpy as np
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from types import MappingProxyType
+
+import onnx
 import xgboost
 from onnxmltools import convert_xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
 
 from dbml.models.parity import check_parity
-from dbml.models.runtime import INPUT_NAME
+from dbml.models.runtime import INPUT_NAME, PARTS
 from dbml.models.sampling import Samples
 
-MOST_ROUNDS = 400
-PATIENCE_ROUNDS = 25
-SETTINGS = {"max_depth": 6, "learning_rate": 0.08, "min_child_weight": 20, "subsample": 0.8, "colsample_bytree": 0.8}
+MOST_ROUNDS = 300
+PATIENCE_ROUNDS = 30
+BIN_COUNT = 64
+SETTINGS = {"max_depth": 6, "learning_rate": 0.08, "min_child_weight": 100, "subsample": 0.8, "colsample_bytree": 0.5}
+# The ends of the interval rest on few cases each, so their trees are smaller.
+INTERVAL_SETTINGS = {"max_depth": 4, "learning_rate": 0.15, "min_child_weight": 200}
+
+Settings = Mapping[str, object]
+DEFAULTS: Settings = MappingProxyType({})
 
 
-def fit(training: Samples, validation: Samples, interval_level: float, seed: int) -> dict[str, bytes]:
-    """One model per quantile, because the converter and Oracle both mishandle several outputs."""
-    quantiles = {"point": 0.5, "low": (1 - interval_level) / 2, "high": (1 + interval_level) / 2}
-    fitting, stopping = _matrix(training), _matrix(validation)
-    parts = {}
-    for part, quantile in quantiles.items():
+def fit(
+    training: Samples,
+    validation: Samples,
+    interval_level: float,
+    seed: int,
+    settings: Settings = DEFAULTS,
+    parts: Collection[str] = PARTS,
+) -> dict[str, bytes]:
+    """Each part adds trees until they stop helping on `validation`."""
+
+    def fit_part(part: str) -> xgboost.Booster:
+        fitting = _matrix(training)
         booster = xgboost.train(
-            {**SETTINGS, "objective": "reg:quantileerror", "quantile_alpha": quantile, "seed": seed},
+            _parameters(part, interval_level, seed, settings),
             fitting,
             MOST_ROUNDS,
-            evals=[(stopping, "validation")],
+            evals=[(_matrix(validation, fitting), "validation")],
             early_stopping_rounds=PATIENCE_ROUNDS,
             verbose_eval=False,
         )
         # The converter would also export the rounds after the best one.
-        parts[part] = _export(booster[: booster.best_iteration + 1], validation)
-    return parts
+        return booster[: booster.best_iteration + 1]
+
+    return _fit_side_by_side(fit_part, parts, validation)
 
 
-def _matrix(samples: Samples) -> xgboost.DMatrix:
-    scale = samples.rows["scale_ms"].to_numpy(np.float64)
-    return xgboost.DMatrix(
-        samples.rows[samples.feature_names].to_numpy(np.float32),
-        label=(samples.rows["remaining_ms"] - samples.rows["estimate_ms"]).to_numpy(np.float64) / scale,
-        weight=scale / scale.mean(),
+def refit(
+    everything: Samples, fitted: Mapping[str, bytes], interval_level: float, seed: int, settings: Settings = DEFAULTS
+) -> dict[str, bytes]:
+    """Fit as many trees again, now with the latest cases too."""
+
+    def fit_part(part: str) -> xgboost.Booster:
+        parameters = _parameters(part, interval_level, seed, settings)
+        return xgboost.train(parameters, _matrix(everything), _tree_count(fitted[part]))
+
+    return _fit_side_by_side(fit_part, fitted, everything)
+
+
+def _fit_side_by_side(
+    fit_part: Callable[[str], xgboost.Booster], parts: Collection[str], probes: Samples
+) -> dict[str, bytes]:
+    """One thread a part: XGBoost's own threads wait for each other, and crawl on cores that a database also uses."""
+    with ThreadPoolExecutor(len(parts)) as threads:
+        boosters = list(threads.map(fit_part, parts))
+    return {part: _export(booster, probes) for part, booster in zip(parts, boosters, strict=True)}
+
+
+def _parameters(part: str, interval_level: float, seed: int, settings: Settings) -> dict[str, object]:
+    quantile = {"point": 0.5, "low": (1 - interval_level) / 2, "high": (1 + interval_level) / 2}[part]
+    fixed = {"objective": "reg:quantileerror", "quantile_alpha": quantile, "max_bin": BIN_COUNT, "nthread": 1}
+    return {**SETTINGS, **settings, **({} if part == "point" else INTERVAL_SETTINGS), **fixed, "seed": seed}
+
+
+def _matrix(samples: Samples, binned_like: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
+    return xgboost.QuantileDMatrix(
+        samples.matrix(), samples.targets(), weight=samples.weights(), ref=binned_like, max_bin=BIN_COUNT, nthread=1
     )
+
+
+def _tree_count(graph: bytes) -> int:
+    nodes = onnx.load_from_string(graph).graph.node
+    return 1 + max(max(found.ints) for node in nodes for found in node.attribute if found.name == "nodes_treeids")
 
 
 def _export(booster: xgboost.Booster, samples: Samples) -> bytes:
     shape = FloatTensorType([None, len(samples.feature_names)])
     graph: bytes = convert_xgboost(booster, initial_types=[(INPUT_NAME, shape)], target_opset=15).SerializeToString()
-    check_parity(graph, booster.inplace_predict, samples.rows[samples.feature_names].to_numpy(np.float32))
+    check_parity(graph, booster.inplace_predict, samples.matrix())
     return graph
