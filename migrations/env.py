@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 from dbml.database import statements
 from dbml.database.connection import Database
+from dbml.database.names import quote_name
 from dbml.database.session import Session
 from dbml.database.version import VERSION_TABLE, known_revisions
 from dbml.settings import DEFAULT_URL, read_settings
@@ -19,6 +20,14 @@ def execute(sql: Iterable[str], **binds: str) -> None:
     for statement in sql:
         used = {name: value for name, value in binds.items() if f":{name}" in statement}
         context.execute(text(statement).bindparams(**used))
+
+
+def enter_schema(database: Database) -> tuple[str, ...]:
+    if database.schema is None:
+        return ()
+    return statements.render(
+        "schema/location#enter", database.dialect, schema=quote_name(database.schema, database.dialect)
+    )
 
 
 def upgrade(dialect: str) -> None:
@@ -50,6 +59,7 @@ def print_script(database: Database) -> None:
         context.static_output(SQLPLUS_SETTINGS)
     execute(statements.render("schema/transactions#before_migrating", database.dialect))
     with context.begin_transaction():
+        execute(enter_schema(database))
         upgrade(database.dialect)
 
 
@@ -58,7 +68,8 @@ def apply(database: Database) -> None:
         session = Session(connection, database.settings)
         session.run("schema/transactions#before_migrating")
         session.run("schema/transactions#begin_migrating")
-        context.configure(connection=connection, version_table=VERSION_TABLE)
+        session.execute(enter_schema(database))
+        context.configure(connection=connection, version_table=VERSION_TABLE, version_table_schema=database.schema)
         upgrade(database.dialect)
         connection.commit()
 

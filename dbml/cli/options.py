@@ -20,11 +20,13 @@ ConfigFile = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def open_database(url: str | None, config: Path | None) -> "Database":
+def open_database(url: str | None, config: Path | None, schema_name: str | None = None) -> "Database":
     from dbml.database.connection import Database
     from dbml.settings import DEFAULT_URL, read_settings
 
-    return Database(url or os.environ.get("DBML_URL") or DEFAULT_URL, read_settings(config))
+    settings = read_settings(config)
+    settings.schema_name = schema_name or settings.schema_name
+    return Database(url or os.environ.get("DBML_URL") or DEFAULT_URL, settings)
 
 
 def read_time(database: "Database", text: str) -> datetime:

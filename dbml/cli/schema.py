@@ -15,6 +15,9 @@ def migrate(
     from_revision: Annotated[
         str | None, typer.Option("--from", metavar="REV", help="With --sql: the revision that the database has now.")
     ] = None,
+    schema_name: Annotated[
+        str | None, typer.Option("--schema", metavar="S", help="Keep dbml in this schema. Later commands find it.")
+    ] = None,
     db: DatabaseUrl = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
@@ -27,7 +30,7 @@ def migrate(
 
     if from_revision and not sql:
         raise DbmlError("--from only applies to a printed script. Add --sql, or leave --from out.")
-    with open_database(db, config) as database:
+    with open_database(db, config, schema_name) as database:
         if sql:
             sys.stdout.write(schema.migration_script(database, from_revision))
             return

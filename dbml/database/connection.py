@@ -2,37 +2,47 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from dbml.database.names import find_schema, quote_name
 from dbml.database.session import Session
-from dbml.database.statements import DIALECTS
+from dbml.database.statements import DIALECTS, installed_sql_checksum, render
+from dbml.database.timeouts import limit_statements
 from dbml.database.version import require_current_schema
 from dbml.errors import DbmlError
 from dbml.settings import Settings
 
 DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "oracle": "oracle+oracledb"}
-SQLITE_LOCK_WAIT_SECONDS = 600
+SQLITE_LOCK_WAIT_SECONDS = 60
 
 
 class Database:
     """A database that holds, or will hold, dbml's tables. Nothing connects until it is used."""
 
-    def __init__(self, url: str | URL, settings: Settings | None = None) -> None:
+    def __init__(
+        self, url: str | URL, settings: Settings | None = None, *, statement_timeout: timedelta | None = None
+    ) -> None:
         self.url = parse_url(url)
         self.settings = settings or Settings()
         self.dialect = self.url.get_backend_name()
         self.engine = _create_engine(self.url)
+        self.schema = self.settings.schema_name
+        self._statement_timeout = statement_timeout
         self._is_schema_checked = False
+        if self.schema and self.dialect == "sqlite":
+            raise DbmlError("A SQLite file has no schemas. Leave out --schema and schema_name, or use a server.")
 
     @property
     def name(self) -> str:
         """The URL without its password or options, for messages."""
-        return self.url.set(drivername=self.dialect, query={}).render_as_string(hide_password=True)
+        url = self.url.set(drivername=self.dialect, query={}).render_as_string(hide_password=True)
+        return f"{url} (schema {self.schema})" if self.schema else url
 
     @property
     def is_new_file(self) -> bool:
@@ -54,15 +64,24 @@ class Database:
         with self._connect_to_current_schema() as connection:
             session = Session(connection, self.settings)
             session.run("schema/transactions#begin_writing")
+            # A scheduler that outlives an upgrade must not write by the old rules.
+            if session.value("schema/version#checksum") != installed_sql_checksum():
+                require_current_schema(session, self.schema, self.name)
             yield session
             connection.commit()
 
     def connect(self) -> Connection:
         """A plain connection, with no check of the schema."""
         try:
-            return self.engine.connect()
+            connection = self.engine.connect()
         except DBAPIError as error:
             raise DbmlError(f"Cannot open {self.name}: {error.orig}") from None
+        if not connection.info.get("is_prepared"):
+            with ExitStack() as on_failure:
+                on_failure.callback(connection.close)
+                self._prepare(Session(connection, self.settings))
+                on_failure.pop_all()
+        return connection
 
     def close(self) -> None:
         self.engine.dispose()
@@ -73,12 +92,21 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _prepare(self, session: Session) -> None:
+        self.schema = self.schema or find_schema(session)
+        if self.schema:
+            session.execute(render("schema/location#use", self.dialect, schema=quote_name(self.schema, self.dialect)))
+        if self._statement_timeout:
+            limit_statements(session, self._statement_timeout)
+        session.connection.commit()
+        session.connection.info["is_prepared"] = True
+
     def _connect_to_current_schema(self) -> Connection:
         if not self._is_schema_checked:
             if self.is_new_file:
                 raise DbmlError(f"{self.name} does not exist yet. Create it with `dbml load FILE` or `dbml migrate`.")
             with self.connect() as connection:
-                require_current_schema(Session(connection, self.settings), self.name)
+                require_current_schema(Session(connection, self.settings), self.schema, self.name)
             self._is_schema_checked = True
         return self.connect()
 
@@ -91,6 +119,8 @@ def parse_url(text: str | URL) -> URL:
     except (ArgumentError, ValueError):
         # The text may hold a password, so it is not repeated.
         raise DbmlError(f"Cannot read the database URL. Write it like {examples}.") from None
+    if "@" in (url.host or ""):
+        raise DbmlError("The database URL has more than one @. Write an @ in the password as %40.")
     url = url.set(drivername=DRIVERS.get(url.drivername.partition("+")[0], url.drivername))
     if url.get_backend_name() not in DIALECTS:
         raise DbmlError(f"{url.get_backend_name()} databases are not supported. Use {examples}.")

@@ -34,21 +34,27 @@ def optional(name: str, column_type: sa.types.TypeEngine[Any]) -> sa.Column[Any]
 
 def create_table(name: str, *columns: sa.Column[Any], key: str = "") -> None:
     """`key` lists the primary key's columns, as in "case_key, activity_key"."""
-    if _is_offline() or not sa.inspect(op.get_bind()).has_table(name):
+    if _is_offline() or not sa.inspect(op.get_bind()).has_table(name, _schema()):
         constraints = [sa.PrimaryKeyConstraint(*key.split(", "), name=f"{name}_pk")] if key else []
         # SQLite then stores the rows in the order of a composite key, with no second index.
         op.create_table(name, *columns, *constraints, sqlite_with_rowid="," not in key)
 
 
 def create_index(name: str, table: str, columns: str, *, unique: bool = False) -> None:
-    if _is_offline() or not sa.inspect(op.get_bind()).has_index(table, name):
+    if _is_offline() or not sa.inspect(op.get_bind()).has_index(table, name, _schema()):
         op.create_index(name, table, columns.split(", "), unique=unique)
 
 
 def add_column(table: str, column: sa.Column[Any]) -> None:
-    if _is_offline() or column.name not in {found["name"] for found in sa.inspect(op.get_bind()).get_columns(table)}:
+    if _is_offline() or column.name not in {
+        found["name"] for found in sa.inspect(op.get_bind()).get_columns(table, _schema())
+    }:
         op.add_column(table, column)
 
 
 def _is_offline() -> bool:
     return bool(op.get_context().as_sql)
+
+
+def _schema() -> str | None:
+    return op.get_context().version_table_schema

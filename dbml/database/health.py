@@ -11,6 +11,11 @@ from dbml.times import MILLISECOND
 
 # Four bytes a character still fit Oracle's 4,000.
 MESSAGE_LENGTH = 1000
+SQLITE_ADVICE = {
+    "SQLITE_BUSY": ". Another program has been writing to it for too long. Try again once that has finished.",
+    "SQLITE_FULL": ". Free some disk space and try again.",
+    "SQLITE_INTERRUPT": ". A statement ran longer than the statement_timeout setting allows.",
+}
 
 logger = logging.getLogger("dbml")
 
@@ -32,5 +37,6 @@ def record_failure(session: Session, job: str, now_ms: int, error: Exception) ->
 def describe(error: Exception) -> str:
     """An error in words, without the statement or the values that caused it."""
     if isinstance(error, DBAPIError):
-        return f"The database reported: {error.orig}"
+        advice = SQLITE_ADVICE.get(getattr(error.orig, "sqlite_errorname", ""), "")
+        return f"The database reported: {error.orig}{advice}"
     return str(error) if isinstance(error, DbmlError | OSError) else f"{type(error).__name__}: {error}"

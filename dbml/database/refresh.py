@@ -5,6 +5,8 @@ from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
 from dbml.times import now_ms
 
+BATCHED_ABOVE_CASES = 500
+
 
 def refresh(database: Database, *, full: bool = False) -> int:
     """Refresh the cases that changed, or all of them, and return how many."""
@@ -18,8 +20,11 @@ def refresh_changed(session: Session) -> int:
     """Refresh the cases in dbml_changed_cases inside a writing transaction, and return how many."""
     store_settings(session)
     case_count: int = session.value("cases/refresh#changed_count")
-    if case_count:
+    if case_count > BATCHED_ABOVE_CASES:
+        for (batch_number,) in session.rows("cases/refresh#start_backlog"):
+            session.run("cases/refresh#next_batch", batch_number=batch_number)
+            session.run("cases/refresh#changed")
+    elif case_count:
         session.run("cases/refresh#changed")
-    session.run("statistics/refresh")
-    session.run("health/jobs#future_rows", now_ms=now_ms())
+    session.run("cases/refresh#finish", now_ms=now_ms())
     return case_count

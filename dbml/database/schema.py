@@ -14,7 +14,7 @@ from dbml.errors import DbmlError
 def migrate(database: Database) -> str:
     """Bring the tables and views up to date, and return the revision reached."""
     with database.connect() as connection:
-        refuse_newer_schema(stored_revision(Session(connection, database.settings)), database.name)
+        refuse_newer_schema(stored_revision(Session(connection, database.settings), database.schema), database.name)
     config = _config(database)
     command.upgrade(config, "head")
     return known_revisions()[-1]

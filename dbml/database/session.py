@@ -30,17 +30,17 @@ class Session:
 
     def run(self, name: str, /, **binds: object) -> int:
         """Run the statements, and return how many rows the last one changed."""
-        results = self._execute(render(name, self.dialect), binds)
+        results = self.execute(render(name, self.dialect), binds)
         return results[-1].rowcount if results else 0
 
     def run_each(self, name: str, rows: Sequence[Mapping[str, object]]) -> None:
         """Run the statements once for each of a few rows. Many rows go through `insert`."""
         if rows:
-            self._execute(render(name, self.dialect), rows)
+            self.execute(render(name, self.dialect), rows)
 
     def result(self, name: str, /, **binds: object) -> CursorResult[Any]:
         """Run the statements, and return the last one's result."""
-        return self._execute(render(name, self.dialect), binds)[-1]
+        return self.execute(render(name, self.dialect), binds)[-1]
 
     def rows(self, name: str, /, **binds: object) -> Sequence[Row[Any]]:
         return self.result(name, **binds).all()
@@ -71,11 +71,11 @@ class Session:
 
     def fill(self, work_table: str) -> None:
         """Replace a work table's rows with those of its select."""
-        self._execute(render_macro("fill", self.dialect, work_table), {})
+        self.execute(render_macro("fill", self.dialect, work_table))
 
     def clear(self, work_table: str) -> None:
         """Make a work table exist, empty, ready for `insert`."""
-        self._execute(render_macro("clear", self.dialect, work_table), {})
+        self.execute(render_macro("clear", self.dialect, work_table))
 
     def insert(self, table: str, rows: "pa.Table") -> None:
         """Append rows by the database's bulk path. `table` and the column names are ours, never a user's."""
@@ -83,9 +83,10 @@ class Session:
 
         insert_rows(self.connection, table, rows)
 
-    def _execute(
-        self, statements: Iterable[str], binds: Mapping[str, object] | Sequence[Mapping[str, object]]
+    def execute(
+        self, statements: Iterable[str], binds: Mapping[str, object] | Sequence[Mapping[str, object]] | None = None
     ) -> list[CursorResult[Any]]:
+        """Run statements that are already rendered."""
         return [self.connection.execute(text(statement), binds) for statement in statements]
 
 

@@ -31,14 +31,14 @@ STATEMENT_END = re.compile(r";[ \t]*$", re.MULTILINE)
 
 
 @cache
-def render(name: str, dialect: str) -> tuple[str, ...]:
-    """The statements of `folder/file` or `folder/file#block`."""
+def render(name: str, dialect: str, **names: str | tuple[str, ...]) -> tuple[str, ...]:
+    """The statements of `folder/file` or `folder/file#block`. `names` are quoted identifiers, which cannot be bound."""
     file, _, block = name.partition("#")
     source = _source(file)
     if block:
         preamble, *names_and_bodies = BLOCK_START.split(source)
         source = preamble + names_and_bodies[names_and_bodies.index(block) + 1]
-    return split_statements(sql_environment(dialect).from_string(source).render())
+    return split_statements(sql_environment(dialect).from_string(source).render(names))
 
 
 def render_select(name: str, dialect: str) -> str:
@@ -50,7 +50,9 @@ def render_select(name: str, dialect: str) -> str:
 @cache
 def render_macro(macro: str, dialect: str, *arguments: str) -> tuple[str, ...]:
     """The statements that a macro such as `fill` or `clear` expands to."""
-    return split_statements(sql_environment(dialect).from_string("{{ " + macro + "(*arguments) }}").render(arguments=arguments))
+    return split_statements(
+        sql_environment(dialect).from_string("{{ " + macro + "(*arguments) }}").render(arguments=arguments)
+    )
 
 
 def statement_names() -> list[str]:

@@ -18,8 +18,8 @@ def known_revisions() -> list[str]:
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS_ROOT / "versions").glob("[0-9]*.py"))
 
 
-def stored_revision(session: Session) -> str | None:
-    if not inspect(session.connection).has_table(VERSION_TABLE):
+def stored_revision(session: Session, schema: str | None) -> str | None:
+    if not inspect(session.connection).has_table(VERSION_TABLE, schema):
         return None
     revision: str | None = session.value("schema/version#revision")
     return revision
@@ -30,8 +30,8 @@ def refuse_newer_schema(revision: str | None, database_name: str) -> None:
         raise DbmlError(f"{database_name} has schema {revision}, from a newer dbml. Upgrade dbml on this machine.")
 
 
-def require_current_schema(session: Session, database_name: str) -> None:
-    revision = stored_revision(session)
+def require_current_schema(session: Session, schema: str | None, database_name: str) -> None:
+    revision = stored_revision(session, schema)
     refuse_newer_schema(revision, database_name)
     fix = "Run `dbml migrate`, or give your DBA the script from `dbml migrate --sql"
     if revision is None:

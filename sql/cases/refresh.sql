@@ -31,4 +31,17 @@ insert into dbml_{{ cache }} select * from dbml_logic_{{ cache }};
 {% endfor %}
 {{ mark_processes }}
 {{ run("schedules/note_changes") }}
+{{ run("anomalies/watch") }}
 delete from dbml_changed_cases;
+
+-- name: start_backlog
+{{ fill("dbml_work_backlog") }}
+delete from dbml_changed_cases;
+select distinct batch_number from dbml_work_backlog order by batch_number;
+
+-- name: next_batch
+insert into dbml_changed_cases (case_key) select case_key from dbml_work_backlog where batch_number = :batch_number;
+
+-- name: finish
+{{ run("statistics/refresh") }}
+{{ run("health/jobs#future_rows") }}

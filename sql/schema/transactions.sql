@@ -39,3 +39,9 @@ pragma journal_mode = wal;
 {% if dialect == "sqlite" %}
 begin immediate;
 {% endif %}
+
+-- name: limit_statements
+-- The second limit frees the writer lock from a client that froze or lost its network while holding it.
+{% if dialect == "postgresql" %}
+select set_config('statement_timeout', :limit_ms, false), set_config('idle_in_transaction_session_timeout', :limit_ms, false);
+{% endif %}

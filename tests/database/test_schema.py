@@ -1,4 +1,8 @@
+import os
 import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 import sqlalchemy
@@ -7,6 +11,7 @@ from dbml.database.connection import Database
 from dbml.database.refresh import refresh
 from dbml.database.schema import migrate, migration_script
 from dbml.errors import DbmlError
+from dbml.settings import Settings
 from tests.support.logs import load, run, select
 from tests.support.postgres import libpq_url
 
@@ -74,3 +79,52 @@ def test_a_bad_url_is_explained_without_its_password(url):
         Database(url)
 
     assert "secret" not in str(raised.value)
+
+
+def test_a_schema_of_its_own_is_found_by_later_commands(postgresql_provider):
+    with postgresql_provider.create(migrated=False) as url:
+        with Database(url, Settings(schema_name="Job Forecast")) as database:
+            migrate(database)
+        with Database(url) as database:
+            load(database, run("a", 0, {"extract": 10}))
+
+            assert select(database, 'select net_seconds from "Job Forecast".dbml_cases') == [(600,)]
+            assert sqlalchemy.inspect(database.engine).get_table_names("public") == []
+
+
+def test_two_installations_in_one_database_stay_apart(postgresql_provider):
+    with postgresql_provider.create(migrated=True) as url, Database(url) as first:
+        load(first, run("a", 0, {"extract": 10}))
+        with Database(url, Settings(schema_name="second")) as second:
+            migrate(second)
+            load(second, run("b", 0, {"extract": 10}))
+
+            assert select(second, "select case_id from dbml_cases") == [("b",)]
+        assert refresh(first, full=True) == 1
+
+
+def test_another_applications_alembic_table_is_untouched(database_url):
+    with Database(database_url) as database:
+        execute(database, "create table alembic_version (version_num varchar(32))")
+        execute(database, "insert into alembic_version values ('theirs')")
+
+        migrate(database)
+
+        assert select(database, "select * from alembic_version") == [("theirs",)]
+
+
+def test_plain_alembic_upgrades_the_database(database_url):
+    command = [sys.executable, "-m", "alembic", "upgrade", "head"]
+    subprocess.run(command, cwd=Path(__file__).parents[2], env={**os.environ, "DBML_URL": database_url}, check=True)
+
+    with Database(database_url) as database:
+        assert refresh(database) == 0
+
+
+def test_a_statement_that_runs_too_long_is_stopped(database):
+    endless = "with recursive n (i) as (select 1 union all select i + 1 from n where i < 1e9) select count(*) from n"
+    with Database(database.url, statement_timeout=timedelta(seconds=0.5)) as limited:
+        with pytest.raises(sqlalchemy.exc.OperationalError, match=r"interrupted|statement timeout"):
+            select(limited, endless)
+
+        assert select(limited, "select count(*) from dbml_cases") == [(0,)]
