@@ -21,6 +21,7 @@ from dbml.database.schema import migrate
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings, stored_zone
 from dbml.errors import DbmlError
+from dbml.schedules.kinds import SCHEDULE_KINDS
 from dbml.settings import Settings
 from dbml.sources.event_kind import EVENTS
 from dbml.sources.files.text import TextBatch
@@ -30,7 +31,7 @@ from dbml.sources.options import LoadOptions
 from dbml.sources.reports import LoadReport, Rejection, SourceReport
 from dbml.times import find_zone, now_ms
 
-KINDS: dict[str, Kind] = {"events": EVENTS}
+KINDS: dict[str, Kind] = {"events": EVENTS, **SCHEDULE_KINDS}
 
 # Gets a source's name and the share of it that is done; then REFRESHING, with 0 and 1.
 Progress = Callable[[str, float], None]

@@ -1,0 +1,1 @@
+"""Turns changes of state into messages, and delivers them."""

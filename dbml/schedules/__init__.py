@@ -1,0 +1,1 @@
+"""Calendars, dependencies, and the scheduled runs that cases are matched to."""

@@ -1,0 +1,130 @@
+"""Calendars: the earliest starts of a process's runs."""
+
+import heapq
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache, partial
+from itertools import count, groupby, islice
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from dbml.errors import DbmlError
+from dbml.schedules.clock import CLOCK, read_clock
+from dbml.times import EPOCH, MILLISECOND, from_ms, parse_duration, to_ms
+
+MANUAL, NONE, FORGET = "manual", "none", "forget"
+NICKNAMES = {
+    "hourly": "0 * * * *",
+    "daily": "0 0 * * *",
+    "midnight": "0 0 * * *",
+    "weekly": "0 0 * * 0",
+    "monthly": "0 0 1 * *",
+    "quarterly": "0 0 1 */3 *",
+    "yearly": "0 0 1 1 *",
+    "annually": "0 0 1 1 *",
+}
+WORKDAY = re.compile(rf"workday (\*|-?\d{{1,2}}) ({CLOCK})")
+EVERY = re.compile(r"every (\S+)(?: from (.+))?")
+DATE = r"\d{4}-\d\d-\d\d"
+SATURDAY = 5
+MOST_WORKDAYS = 23
+LOOK_AHEAD_MONTHS = 1200
+EXAMPLES = "a cron expression such as 30 2 * * 1-5, workday 1 06:00, every 90m, 2024-03-04 05:30, or manual"
+
+# Gives the starts after a time, in order.
+Rule = Callable[[int, ZoneInfo, Collection[date]], Iterator[int]]
+
+
+@dataclass(frozen=True)
+class Calendar:
+    rules: tuple[Rule, ...]
+
+    def starts_after(self, after_ms: int, zone: ZoneInfo, holidays: Collection[date] = ()) -> Iterator[int]:
+        merged = heapq.merge(*(rule(after_ms, zone, holidays) for rule in self.rules))
+        return (start for start, _ in groupby(merged) if start > after_ms)
+
+
+def tidy_calendar(text: str) -> str:
+    """One spelling for what differs only in spaces, separators or the case of a keyword."""
+    parts = [" ".join(part.split()) for part in re.split(rf"[;|\n]|,\s*(?={DATE})", text)]
+    return "; ".join(part if re.search(DATE, part) else part.lower() for part in parts if part)
+
+
+@lru_cache(maxsize=4096)
+def parse_calendar(text: str) -> Calendar:
+    text = tidy_calendar(text)
+    return Calendar(() if text in {MANUAL, NONE, FORGET} else tuple(map(_parse_rule, text.split("; "))))
+
+
+def workdays_of_month(day: date, holidays: Collection[date]) -> list[date]:
+    days = (day.replace(day=1) + timedelta(days=offset) for offset in range(31))
+    return [
+        other for other in days if other.month == day.month and other.weekday() < SATURDAY and other not in holidays
+    ]
+
+
+def _parse_rule(text: str) -> Rule:
+    if workday := WORKDAY.fullmatch(text):
+        number = None if workday[1] == "*" else int(workday[1])
+        if number is not None and not 0 < abs(number) <= MOST_WORKDAYS:
+            raise DbmlError(f"No month has the working day in {text!r}. Count from 1, or back from -1.")
+        return partial(_workdays, number, read_clock(workday[2]))
+    if every := EVERY.fullmatch(text.lower()):
+        period = parse_duration(every[1])
+        if period < timedelta(minutes=1):
+            raise DbmlError(f"The calendar {text!r} is too frequent to forecast. The limit is every 1m.")
+        return partial(_periodic, period // MILLISECOND, _read_time(every[2]) if every[2] else EPOCH)
+    if re.match(DATE, text):
+        return partial(_once, _read_time(text))
+    expression = NICKNAMES.get(text[1:], text) if text.startswith("@") else text
+    # Six fields may start with seconds or end with a year, and count weekdays from 0 or from 1.
+    if len(expression.split()) != 5:
+        raise DbmlError(f"Cannot read the calendar {text[:80]!r}. Write {EXAMPLES}. Cron has five fields here.")
+    try:
+        next(CronSim(expression, EPOCH))
+    except (CronSimError, StopIteration) as error:
+        cause = str(error).lower() or "it matches no day"
+        raise DbmlError(f"Cannot read the calendar {text[:80]!r}: {cause}. Write {EXAMPLES}.") from None
+    return partial(_cron, expression)
+
+
+def _read_time(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise DbmlError(
+            f"Cannot read the time {text[:80]!r} in the calendar. Write it like 2024-03-04 05:30."
+        ) from None
+    if not 1970 <= moment.year < 2200:
+        raise DbmlError(f"The time {text!r} in the calendar is out of range. Use a year from 1970 to 2199.")
+    return moment
+
+
+def _in_zone(moment: datetime, zone: ZoneInfo) -> int:
+    return to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
+def _cron(expression: str, after_ms: int, zone: ZoneInfo, _: Collection[date]) -> Iterator[int]:
+    return map(to_ms, CronSim(expression, from_ms(after_ms).astimezone(zone)))
+
+
+def _once(moment: datetime, _: int, zone: ZoneInfo, __: Collection[date]) -> Iterator[int]:
+    yield _in_zone(moment, zone)
+
+
+def _periodic(period_ms: int, first: datetime, after_ms: int, zone: ZoneInfo, _: Collection[date]) -> Iterator[int]:
+    first_ms = _in_zone(first, zone)
+    return count(first_ms + max(0, (after_ms - first_ms) // period_ms) * period_ms, period_ms)
+
+
+def _workdays(number: int | None, at: time, after_ms: int, zone: ZoneInfo, holidays: Collection[date]) -> Iterator[int]:
+    month = from_ms(after_ms).astimezone(zone).date().replace(day=1)
+    for _ in range(LOOK_AHEAD_MONTHS):
+        days = workdays_of_month(month, holidays)
+        if number is not None:
+            days = list(islice(days if number > 0 else reversed(days), abs(number) - 1, abs(number)))
+        yield from (to_ms(datetime.combine(day, at, zone)) for day in days)
+        month = (month + timedelta(days=31)).replace(day=1)

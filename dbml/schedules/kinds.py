@@ -1,0 +1,145 @@
+"""Loads `--kind schedules`, `dependencies` and `holidays`. One bad row refuses the file: half a plan would mislead."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+import pyarrow as pa
+
+from dbml.database.session import Session
+from dbml.errors import DbmlError
+from dbml.schedules.calendars import FORGET, tidy_calendar
+from dbml.schedules.clock import DAY_MS
+from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
+from dbml.sources.columns import EVENT_ALIASES, Aliases, known_names, match_columns
+from dbml.sources.kind import Kind, Loading
+from dbml.sources.times import NO_TIME, TimeReader
+from dbml.times import find_zone
+
+MOST_ROWS = 200_000
+PROCESS = [*EVENT_ALIASES["process"], "job job_name name"]
+SCHEDULE_ALIASES: Aliases = {
+    "process": PROCESS,
+    "calendar": ["cron schedule cron_expression schedule_interval"],
+    "deadline": ["sla due_by due"],
+    "timezone": ["tz zone"],
+    "waits_for_file": ["wait_for_file file"],
+}
+DEPENDENCY_ALIASES: Aliases = {
+    "process": [*PROCESS, "child downstream successor"],
+    "depends_on": ["waits_for parent upstream predecessor dependency"],
+}
+HOLIDAY_ALIASES: Aliases = {"holiday_date": ["date day", "holiday holidays"]}
+# What exports write for an empty cell.
+NOTHING = re.compile(r"null|\\n|n/a|nan|-", re.IGNORECASE)
+
+
+def _rows(loading: Loading, aliases: Aliases, required: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's position, and its fields that are not empty."""
+    report, process = loading.report, loading.options.process
+    required = [field for field in required if not (field == "process" and process)]
+    for batch in loading.table.batches:
+        fields = match_columns(batch.cells.column_names, aliases, loading.options.columns, required)
+        report.fields = fields.described()
+        report.row_count += len(batch.positions)
+        if report.row_count > MOST_ROWS:
+            raise DbmlError(f"it has over {MOST_ROWS:,} rows, which is the limit for this kind. Check --kind.")
+        if batch.malformed:
+            position, text = batch.malformed[0]
+            raise DbmlError(f"row {position} does not fit the header ({text[:200]}). Quote any cell with a comma.")
+        if unused := [
+            name for name in fields.unused(batch.cells.column_names) if batch.column(name).is_valid().true_count
+        ]:
+            note = f"Columns that were not used: {listed(unused)}. The fields are {', '.join(aliases)}."
+            report.notes += [note] * (note not in report.notes)
+        columns = {field: fields.read(batch, field).to_pylist() for field in fields.columns}
+        for index, position in enumerate(batch.positions.tolist()):
+            row = {field: cells[index] for field, cells in columns.items() if cells[index] is not None}
+            yield position, row | ({"process": process} if process and "process" in aliases else {})
+
+
+def _require(row: dict[str, str], position: int, *fields: str) -> None:
+    if missing := [field for field in fields if field not in row]:
+        raise DbmlError(f"row {position} has no {missing[0]}. Fill it in, or delete the row.")
+
+
+def _store_schedules(loading: Loading) -> None:
+    schedules: dict[str, Schedule] = {}
+    for position, row in _rows(loading, SCHEDULE_ALIASES, ["process", "calendar"]):
+        _require(row, position, "process", "calendar")
+        process = row.pop("process")
+        given = {field: text for field, text in row.items() if field == "calendar" or not NOTHING.fullmatch(text)}
+        try:
+            schedule = Schedule(process, **{"timezone": loading.options.timezone, **given})  # type: ignore[arg-type]
+            schedules[process] = _joined(schedules.get(process, schedule), schedule)
+        except DbmlError as error:
+            raise DbmlError(f"row {position} ({process[:100]}): {error}") from None
+    store_schedules(loading.session, schedules.values())
+    _supersede(loading)
+    without_cases = set(loading.session.result("schedules/rules#processes_without_cases").scalars())
+    new = [name for name, schedule in schedules.items() if name in without_cases and schedule.calendar != FORGET]
+    if new and not loading.is_dry_run:
+        loading.report.notes.append(f"Not in the log yet, so their finish times are unknown: {listed(new)}.")
+    if any(schedule.timezone is None for schedule in schedules.values()):
+        loading.report.assumed_timezone = loading.zone.key
+        loading.report.notes.append(f"Schedules without a timezone follow the database's, {loading.zone.key}.")
+
+
+def _joined(first: Schedule, second: Schedule) -> Schedule:
+    """A process may have a row for each of its calendars."""
+    if vars(first) | {"calendar": ""} != vars(second) | {"calendar": ""}:
+        raise DbmlError("An earlier row gives this process another deadline, timezone or file. Keep one of them.")
+    parts = dict.fromkeys(tidy_calendar(f"{first.calendar}; {second.calendar}").split("; "))
+    return Schedule(**{**vars(first), "calendar": "; ".join(parts)})
+
+
+def _store_dependencies(loading: Loading) -> None:
+    session = loading.session
+    known = add_processes(session, [])
+    parents: dict[str, set[str]] = defaultdict(set)
+    for position, row in _rows(loading, DEPENDENCY_ALIASES, ["process", "depends_on"]):
+        _require(row, position, "process")
+        cell = row.get("depends_on", "")
+        # A cell is a list, unless a process really has that name.
+        names = [cell] if cell in known else [] if NOTHING.fullmatch(cell) else re.split(r"[,;|\n]", cell)
+        parents[row["process"]].update(filter(None, map(str.strip, names)))
+    if loading.is_dry_run:
+        add_processes(session, [name for child, names in parents.items() for name in (child, *names)])
+        loading.report.notes.append("A dry run checks for cycles within the file, but not that the processes exist.")
+    if dropped := store_dependencies(session, parents):
+        pairs = [f"{child} on {parent}" for child, parent in dropped]
+        loading.report.notes.append(f"It replaces what these processes wait for, and so drops: {listed(pairs)}.")
+    _supersede(loading)
+
+
+def _store_holidays(loading: Loading) -> None:
+    rows = list(_rows(loading, HOLIDAY_ALIASES, ["holiday_date"]))
+    for position, row in rows:
+        _require(row, position, "holiday_date")
+    # A holiday is a date on the wall, whatever zone its cell names.
+    texts = [re.sub(r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$", "", row["holiday_date"]) for _, row in rows]
+    reader = TimeReader(find_zone("UTC"), loading.options.date_order)
+    read_ms = reader.read(pa.array(texts, pa.string())).ms.tolist()
+    for (position, _), text, ms in zip(rows, texts, read_ms, strict=True):
+        if ms == NO_TIME:
+            raise DbmlError(f"row {position}: cannot read the date {text[:80]!r}. Write it like 2024-12-25.")
+    loading.report.notes += [note for note in reader.notes() if note.startswith("Dates")]
+    days = [{"holiday_day": day, "source_key": loading.source_key} for day in {ms // DAY_MS for ms in read_ms}]
+    loading.session.run_each("schedules/rules#add_holiday", days)
+    loading.session.run("schedules/rules#replan_workdays")
+
+
+def _remove_holidays(session: Session, source_key: int) -> None:
+    session.run("schedules/rules#remove_holidays", source_key=source_key)
+
+
+def _supersede(loading: Loading) -> None:
+    loading.session.run("schedules/rules#supersede_sources", kind=loading.options.kind, source_key=loading.source_key)
+
+
+SCHEDULE_KINDS = {
+    # Storing these two replaces, so there is nothing to remove first.
+    "schedules": Kind(known_names(SCHEDULE_ALIASES), _store_schedules, lambda *_: None),
+    "dependencies": Kind(known_names(DEPENDENCY_ALIASES), _store_dependencies, lambda *_: None),
+    "holidays": Kind(known_names(HOLIDAY_ALIASES), _store_holidays, _remove_holidays),
+}

@@ -1,0 +1,19 @@
+{# The columns of rule `r`, in the order of dbml.schedules.planning.Rule. #}
+{% set rule_columns -%}
+r.process_key, r.calendar, r.deadline, r.timezone, r.waits_for_file, r.origin, r.effective_ms, r.planned_from_ms, r.planned_until_ms
+{%- endset %}
+
+{# The case that stands for a run, as of a time: the first to succeed, or else the latest to start. #}
+{% macro case_of_run(run, at_ms) -%}
+(
+    select tried.case_key
+    from dbml_case_runs tried
+    {{ lookup }} dbml_case_facts facts on facts.case_key = tried.case_key
+    where tried.process_key = {{ run }}.process_key and tried.scheduled_ms = {{ run }}.scheduled_ms
+        {% if at_ms %}and facts.started_ms <= {{ at_ms }}{% endif %}
+    order by
+        case when facts.state = 'finished' {% if at_ms %}and facts.ended_ms <= {{ at_ms }}{% endif %} then facts.ended_ms end nulls last,
+        facts.started_ms desc, tried.case_key desc
+    {{ first_rows(1) }}
+)
+{%- endmacro %}

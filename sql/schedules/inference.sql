@@ -1,0 +1,29 @@
+-- Processes with no schedule of their own are looked at about once a day, each at an hour of its own.
+
+-- name: due
+select p.process_key
+from dbml_processes p
+left join dbml_schedule_rules r on r.process_key = p.process_key
+left join dbml_inferences done on done.process_key = p.process_key
+where coalesce(r.origin, 'inferred') = 'inferred'
+    and (
+        done.inferred_ms is null or done.inferred_ms > :now_ms
+        or done.inferred_ms + {{ bigint(hour_ms) }} * (12 + {{ remainder("p.process_key", 12) }}) < :now_ms
+    );
+
+-- name: starts
+select started_ms from dbml_case_facts where process_key = :process_key and started_ms <= :now_ms
+order by started_ms desc {{ first_rows(72) }};
+
+-- name: lapse
+-- The runs since its last case were only guessed at, and the guess was wrong.
+delete from dbml_schedule_rules where process_key = :process_key;
+delete from dbml_scheduled_runs
+where process_key = :process_key and scheduled_ms > coalesce(
+    (select max(scheduled_ms) from dbml_case_runs where process_key = :process_key and scheduled_ms <= :now_ms), 0
+);
+update dbml_case_runs set scheduled_ms = null where process_key = :process_key and scheduled_ms > :now_ms;
+
+-- name: done
+delete from dbml_inferences where process_key = :process_key;
+insert into dbml_inferences (process_key, inferred_ms) values (:process_key, :now_ms);

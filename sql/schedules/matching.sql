@@ -1,0 +1,48 @@
+-- What matching reads and writes, for one process.
+
+-- name: drop_vanished
+delete from dbml_case_runs
+where process_key = :process_key and started_ms >= :from_ms
+    and not exists (select 1 from dbml_case_facts c where c.case_key = dbml_case_runs.case_key);
+
+-- name: cases
+-- The cases from :from_ms on, after those of the latest run before them.
+with latest_run as (
+    select scheduled_ms
+    from dbml_case_runs
+    where process_key = :process_key and started_ms < :from_ms and scheduled_ms is not null
+    order by started_ms desc {{ first_rows(1) }}
+)
+select
+    c.case_key, c.started_ms, c.past_ended_ms as finished_ms, matched.started_ms as matched_start_ms, matched.scheduled_ms,
+    (select count(*) from dbml_case_marks mark where mark.case_key = c.case_key and mark.reason = 'manual') as is_manual
+from dbml_case_facts c
+left join dbml_case_runs matched on matched.case_key = c.case_key
+where c.process_key = :process_key and c.started_ms >= coalesce(
+    (
+        select min(earlier.started_ms) from dbml_case_runs earlier
+        where earlier.process_key = :process_key and earlier.scheduled_ms = (select scheduled_ms from latest_run)
+    ),
+    :from_ms
+)
+order by c.started_ms, c.case_key;
+
+-- name: slots
+select scheduled_ms, until_ms, is_inferred
+from dbml_scheduled_runs
+where process_key = :process_key and scheduled_ms >= coalesce(
+    (select max(scheduled_ms) from dbml_scheduled_runs where process_key = :process_key and scheduled_ms <= :since_ms), 0
+)
+order by scheduled_ms;
+
+-- name: set_run
+delete from dbml_case_runs where case_key = :case_key;
+insert into dbml_case_runs (case_key, process_key, started_ms, scheduled_ms)
+values (:case_key, :process_key, :started_ms, :scheduled_ms);
+
+-- name: set_mark
+delete from dbml_case_marks where case_key = :case_key and reason = 'manual';
+insert into dbml_case_marks (case_key, reason) select {{ bigint(":case_key") }}, 'manual' {{ from_nothing }} where :is_manual = 1;
+insert into dbml_changed_processes (process_key)
+select {{ bigint(":process_key") }} {{ from_nothing }}
+where not exists (select 1 from dbml_changed_processes where process_key = :process_key);

@@ -1,0 +1,62 @@
+-- Laying out scheduled runs, and finding what has to be looked at again.
+{% from "schedules/_rules.sql" import rule_columns %}
+
+-- name: present
+select
+    (select forecast_ms from dbml_forecast_state) as forecast_ms,
+    (select is_live from dbml_forecast_state) as is_live,
+    (select max(last_row_ms) from dbml_case_facts) as last_row_ms
+{{ from_nothing }};
+
+-- name: start_update
+-- Cases from well before an inference may change its verdict.
+delete from dbml_inferences
+where process_key in (select process_key from dbml_changed_runs)
+    and inferred_ms - {{ 2 * day_ms }} > (
+        select min(changed.from_ms) from dbml_changed_runs changed where changed.process_key = dbml_inferences.process_key
+    );
+
+-- name: first_start
+select min(started_ms) from dbml_case_facts where process_key = :process_key;
+
+-- name: rules_to_plan
+select {{ rule_columns }}
+from dbml_schedule_rules r
+where r.planned_until_ms is null or r.planned_until_ms < :reach_ms
+    or (r.effective_ms is null and r.process_key in (
+        select changed.process_key
+        from dbml_changed_runs changed
+        {{ lookup }} dbml_schedule_rules own on own.process_key = changed.process_key
+        where changed.from_ms <= own.planned_from_ms
+    ));
+
+-- name: set_planned
+update dbml_schedule_rules set planned_from_ms = :from_ms, planned_until_ms = :until_ms where process_key = :process_key;
+
+-- name: note_change
+insert into dbml_changed_runs (process_key, from_ms) values (:process_key, :from_ms);
+
+-- name: join_seam
+-- The last run of an earlier schedule gives way to the first run of the new one.
+{% set first_new %}(
+    select min(later.scheduled_ms) from dbml_scheduled_runs later where later.process_key = :process_key and later.scheduled_ms > :at_ms
+){% endset %}
+update dbml_scheduled_runs set until_ms = coalesce({{ first_new }}, until_ms)
+where process_key = :process_key and scheduled_ms <= :at_ms and until_ms > :at_ms;
+
+-- name: rules_to_match
+select
+    {{ rule_columns }},
+    changed.from_ms,
+    (select count(*) from dbml_dependency_links d where d.process_key = r.process_key and d.parent_key = r.process_key) as queues
+from (select process_key, min(from_ms) as from_ms from dbml_changed_runs group by process_key) changed
+{{ lookup }} dbml_schedule_rules r on r.process_key = changed.process_key;
+
+-- name: finish_update
+delete from dbml_habits where process_key in (select process_key from dbml_changed_runs);
+delete from dbml_changed_runs;
+insert into dbml_forecast_state (only_row) select 1 {{ from_nothing }} where not exists (select 1 from dbml_forecast_state);
+update dbml_forecast_state set present_ms = :now_ms;
+
+-- name: has_changed_statistics
+select count(*) from dbml_changed_processes;
