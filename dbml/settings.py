@@ -19,6 +19,7 @@ ANY_PROCESS = "*"
 Duration = Annotated[
     timedelta, BeforeValidator(lambda value: value if isinstance(value, timedelta) else parse_duration(str(value)))
 ]
+DurationOrNever = Annotated[Duration | None, BeforeValidator(lambda value: None if value == "never" else value)]
 
 
 class Settings(BaseSettings):
@@ -39,9 +40,12 @@ class Settings(BaseSettings):
     schema_name: str | None = None
     # These four are for `dbml run`. Events are kept for ever unless keep_events is set.
     statement_timeout: Duration = timedelta(minutes=10)
-    retrain_every: Duration = timedelta(days=7)
-    thin_predictions_after: Duration = timedelta(days=30)
+    retrain_every: DurationOrNever = timedelta(days=7)
+    thin_predictions_after: DurationOrNever = timedelta(days=30)
     keep_events: Duration | None = None
+
+    # A deadline is at risk from this probability of a miss on. It is under a half, to warn early.
+    alert_probability: float = Field(default=0.4, gt=0, le=1)
 
     @field_validator("timezone")
     @classmethod
