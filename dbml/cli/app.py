@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dbml.cli import demo, load, schema, scoring, status, training
+from dbml.cli import demo, exclusions, load, models, schema, scoring, status, training
 from dbml.cli.output import warn
 from dbml.errors import DbmlError
 
@@ -26,7 +26,11 @@ for command in (
     scoring.score,
     scoring.run,
     training.backtest,
+    models.models,
     status.status,
+    exclusions.clean,
+    exclusions.override,
+    exclusions.regime,
 ):
     app.command()(command)
 

@@ -17,6 +17,8 @@ from dbml.errors import DbmlError
 from dbml.models.features import compute_features, use_encodings
 from dbml.models.registry import active_model
 from dbml.models.runtime import write_outputs
+from dbml.monitoring.anomalies.regimes import watch_regimes
+from dbml.monitoring.anomalies.step_outliers import flag_step_outliers
 
 SCORE_JOB = "score"
 MODEL_JOB = "model"
@@ -26,7 +28,7 @@ DEFAULT_STALE_AFTER = timedelta(minutes=15)
 # Each has a row in dbml_health, and one that fails stops no other.
 Stage = Callable[[Database, int], object]
 STAGES_BEFORE: dict[str, Stage] = {}
-STAGES_AFTER: dict[str, Stage] = {}
+STAGES_AFTER: dict[str, Stage] = {"step_outliers": flag_step_outliers, "regimes": watch_regimes}
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ def _score_open_cases(session: Session, now_ms: int) -> Tick:
     use_encodings(session)
     model_id = _run_model(session, compute_features(session), now_ms)
     open_case_count = session.run("tick/publish")
+    session.run("anomalies/flag", now_ms=now_ms)
     return Tick(times.from_ms(now_ms), open_case_count, model_id)
 
 

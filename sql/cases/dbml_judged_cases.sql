@@ -10,13 +10,21 @@ select
     c.net_ms,
     c.error_count,
     c.warning_count,
+    {# After a lasting slowdown, what the old runs would call hung may be the new normal. #}
+    {% set is_new_normal = "c.started_ms >= regime.started_ms and c.net_ms <= 10 * regime.usual_ms" %}
     {% set reason %}case
         when c.state = 'failed' then 'failed'
+        when verdict.is_kept = 1 then null
+        when verdict.is_kept = 0 then 'by_user'
         when c.net_ms = 0 then 'zero_length'
-        when c.net_ms > hung.hung_after_ms or silent.state = 'abandoned' then 'hung'
+        when silent.state = 'abandoned' then 'hung'
+        when c.net_ms > hung.hung_after_ms and case when {{ is_new_normal }} then 1 else 0 end = 0 then 'hung'
+        when c.started_ms < regime.started_ms then 'old_regime'
         else (select min(mark.reason) from dbml_case_marks mark where mark.case_key = c.case_key)
     end{% endset %}
     {{ text(reason) }} as excluded_reason
 from dbml_case_facts c
 left join dbml_hung_limits hung on hung.process_key = c.process_key
 left join dbml_silent_cases silent on silent.case_key = c.case_key
+left join dbml_case_overrides verdict on verdict.case_key = c.case_key
+left join dbml_regime_starts regime on regime.process_key = c.process_key

@@ -1,0 +1,81 @@
+-- Raises the flags of a tick, as of :now_ms. It follows tick/publish, in the same transaction.
+{% from "anomalies/_rules.sql" import newly_closed_cases, run_horizon_ms, step_horizon_ms %}
+{% from "events/_rules.sql" import restart_before %}
+{% set flag_columns = "case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason" %}
+
+-- Undo what a tick saw with a clock that was ahead.
+delete from dbml_flags where flagged_ms > :now_ms and occurred_ms > :now_ms;
+update dbml_flags set flagged_ms = :now_ms where flagged_ms > :now_ms;
+
+-- Norms are fitted again when a quarter of their runs are new, or else after seven new runs, at most once a day.
+{{ clear("dbml_work_refits") }}
+insert into dbml_work_refits (process_key, at_ms, new_run_count, is_due)
+select
+    finished.process_key, {{ bigint(":now_ms") }}, finished.run_count + coalesce(n.new_run_count, 0),
+    case
+        when n.slow_limit is null or 4 * (finished.run_count + n.new_run_count) >= n.run_count then 1
+        when finished.run_count + n.new_run_count >= 7 and abs(:now_ms - n.fitted_ms) >= {{ day_ms }} then 1
+        else 0
+    end
+from (
+    select c.process_key, count(*) as run_count
+    from {{ newly_closed_cases() }}
+    where closing.outcome = 'finished'
+    group by c.process_key
+) finished
+left join dbml_run_norms n on n.process_key = finished.process_key;
+
+update dbml_run_norms
+set new_run_count = (select r.new_run_count from dbml_work_refits r where r.process_key = dbml_run_norms.process_key)
+where process_key in (select process_key from dbml_work_refits);
+delete from dbml_work_refits where is_due = 0;
+{{ analyze("dbml_work_refits") }}
+{{ run("anomalies/run_norms") }}
+{{ run("anomalies/step_norms") }}
+
+{# History that was loaded at once is judged only near its end. What ended since the last tick always is. #}
+{% macro is_recent(horizon_ms) -%}
+(closing.closed_ms > n.latest_ended_ms - {{ horizon_ms }}
+    or closing.closed_ms > (select success_ms from dbml_job_health where job = 'score'))
+{%- endmacro %}
+{{ clear("dbml_work_checks") }}
+insert into dbml_work_checks (case_key, process_key, state, local_day, started_ms, at_ms, until_ms, checked_ms, net_ms)
+select
+    c.case_key, c.process_key, s.state, c.local_day, c.started_ms, s.scored_ms, s.scored_ms,
+    coalesce(watched.checked_ms, c.started_ms - 1), s.elapsed_ms
+from dbml_latest_scores s
+{{ lookup }} dbml_case_facts c on c.case_key = s.case_key
+{{ lookup }} dbml_run_norms n on n.process_key = c.process_key and n.slow_limit is not null
+left join dbml_watched_cases watched on watched.case_key = c.case_key
+union all
+-- A closed case has all its steps judged again, which catches the rows that came out of order.
+select
+    c.case_key, c.process_key, closing.outcome, c.local_day, c.started_ms, {{ bigint(":now_ms") }}, closing.closed_ms,
+    case when {{ is_recent(step_horizon_ms) }} then c.started_ms - 1 end,
+    closing.closed_ms - c.started_ms - {{ restart_before("c.case_key", "closing.closed_ms", ":now_ms") }}
+from {{ newly_closed_cases() }}
+{{ lookup }} dbml_run_norms n on n.process_key = c.process_key and n.slow_limit is not null
+where {{ is_recent(run_horizon_ms) }};
+{{ analyze("dbml_work_checks") }}
+
+{{ clear("dbml_work_findings") }}
+{{ run("anomalies/judge_runs") }}
+{{ run("anomalies/judge_steps") }}
+
+delete from dbml_flags
+where (case_key, activity_key, kind) in (select case_key, activity_key, kind from dbml_work_findings);
+insert into dbml_flags ({{ flag_columns }})
+select {{ flag_columns }} from dbml_work_findings where is_withdrawn = 0;
+
+-- Open cases stay watched. One with rows after :now_ms is due again at the first of them.
+update dbml_watched_cases
+set checked_ms = (select max(m.last_row_ms) from dbml_work_moments m where m.case_key = dbml_watched_cases.case_key)
+where case_key in (select case_key from dbml_work_moments);
+
+{% set next_row_ms %}(
+    select min(e.occurred_ms) from dbml_clean_events e
+    where e.case_key = dbml_watched_cases.case_key and e.occurred_ms > :now_ms
+){% endset %}
+{% set is_done = "due_ms <= :now_ms and not exists (select 1 from dbml_latest_scores s where s.case_key = dbml_watched_cases.case_key)" %}
+delete from dbml_watched_cases where {{ is_done }} and {{ next_row_ms }} is null;
+update dbml_watched_cases set due_ms = {{ next_row_ms }} where {{ is_done }};

@@ -1,0 +1,99 @@
+-- Adds the step flags of the cases in dbml_work_checks to dbml_work_findings, and queues steps for the outlier stage.
+{% from "anomalies/_rules.sql" import least_runs, most_step_flags, step_runs %}
+{{ fill("dbml_work_checked_steps") }}
+{{ fill("dbml_work_step_suspects") }}
+
+-- A step that has turned up after all was not skipped.
+delete from dbml_flags
+where kind = 'skipped_step' and (case_key, activity_key) in (select case_key, activity_key from dbml_work_checked_steps);
+
+insert into dbml_work_findings (case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason, is_withdrawn)
+{% set suspect = "case_key, activity_key, kind, state, at_ms, ended_ms, is_active, measured, usual" %}
+{% set s_suspect = "s." ~ suspect | replace(", ", ", s.") %}
+-- The norms lag, and know no weekdays. So each new suspect is held against the latest runs: has this happened before?
+with past_steps as (
+    select
+        {{ s_suspect }},
+        {{ remainder("abs(past.local_day - s.local_day)", 7) }} as days_apart,
+        {{ weekday("past.local_day") }} as weekday,
+        case
+            when s.kind = 'step_overrun' and 1.1 * step.past_net_ms >= s.measured then 1
+            when s.kind = 'few_rows' and step.past_row_count <= 2 * s.measured then 1
+            when s.kind = 'skipped_step' and step.past_net_ms is null then 1
+            else 0
+        end as is_alike
+    from dbml_work_step_suspects s
+    {% call join_first_rows(step_runs, "dbml_case_facts", "past", "case_key") %}
+        where process_key = s.process_key and past_ended_ms < s.until_ms
+        order by past_ended_ms desc, case_key desc
+    {% endcall %}
+    left join dbml_step_facts step on step.case_key = past.case_key and step.activity_key = s.activity_key
+    where s.flagged_ms is null
+),
+weekdays as (
+    select {{ suspect }}, min(days_apart) as days_apart, count(*) as run_count, sum(is_alike) as alike_count
+    from past_steps
+    group by {{ suspect }}, weekday
+),
+-- What always happens on some weekday is a habit: it excuses that weekday, and no other.
+{% set is_habit = "alike_count = run_count and run_count >= 2" %}
+unprecedented as (
+    select {{ suspect }}, sum(run_count) as run_count, sum(run_count - alike_count) as unlike_count
+    from weekdays
+    group by {{ suspect }}
+    having sum(run_count) >= {{ least_runs }}
+        and max(case when days_apart = 0 and alike_count = run_count then 1 else 0 end) = 0
+        and sum(case when {{ is_habit }} then 0 else alike_count end)
+            * case kind when 'step_overrun' then 14 else 20 end <= sum(run_count)
+),
+ranked as (
+    select
+        s.*,
+        row_number() over (partition by case_key, kind order by abs(measured - usual) desc, activity_key) + (
+            select count(*) from dbml_flags flag where flag.case_key = s.case_key and flag.kind = s.kind
+        ) as flag_number,
+        count(*) over (partition by case_key, kind) as step_count
+    from unprecedented s
+),
+findings as (
+    select {{ suspect }}, at_ms as flagged_ms, run_count, unlike_count, step_count, 0 as is_withdrawn
+    from ranked
+    -- A step that is stuck right now is reported however many overran before it.
+    where flag_number <= {{ most_step_flags }} or (is_active = 1 and measured > 5 * usual and flag_number <= {{ 3 * most_step_flags }})
+    union all
+    -- A flag stands, unless later rows show that what it was raised on was wrong.
+    select
+        {{ suspect }}, flagged_ms, null, null, 1,
+        case
+            when is_beyond = 0 and case kind when 'step_overrun' then flagged_measure - measured else measured - flagged_measure end > 0
+            then 1 else 0
+        end
+    from dbml_work_step_suspects
+    where flagged_ms is not null and kind <> 'skipped_step'
+)
+select
+    f.case_key, f.activity_key, f.kind, f.flagged_ms, f.ended_ms, f.measured,
+    case f.kind
+        when 'step_overrun' then f.measured / {{ greatest("f.usual", 1000) }}
+        when 'few_rows' then f.usual / {{ greatest("f.measured", 1) }}
+        else {{ real("f.unlike_count") }} / (f.run_count - f.unlike_count + 1)
+    end,
+    a.activity || case f.kind
+        when 'step_overrun' then case when f.is_active = 1 and f.state in ('running', 'blocked') then ' has run ' else ' took ' end
+            || {{ spoken("f.measured") }} || ', usually ' || {{ spoken("f.usual") }}
+        when 'few_rows' then ' had ' || {{ text("f.measured") }} || ' rows, usually ' || {{ text(whole("f.usual")) }}
+        else ' was skipped; it ran in ' || {{ text("f.unlike_count") }} || ' of the last ' || {{ text("f.run_count") }} || ' runs'
+    end || case
+        when f.step_count > {{ most_step_flags }} then '; the same goes for ' || {{ text("f.step_count - 1") }} || ' other steps'
+        else ''
+    end,
+    f.is_withdrawn
+from findings f
+{{ lookup }} dbml_activities a on a.activity_key = f.activity_key;
+
+-- Only steps that make up a noticeable part of a run are worth an outlier score. What no stage has taken is dropped.
+delete from dbml_steps_to_compare;
+insert into dbml_steps_to_compare (case_key, activity_key, ended_ms, net_ms)
+select case_key, activity_key, ended_ms, net_ms
+from dbml_work_checked_steps
+where state = 'finished' and is_active = 0 and net_ms = working_ms and usual_ms >= {{ greatest(10000, "0.01 * usual_run_ms") }};

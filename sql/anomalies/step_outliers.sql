@@ -1,0 +1,50 @@
+-- What the Local Outlier Factor stage reads and writes.
+
+-- name: read
+-- The three steps of each newly finished case that are furthest from their usual length, each after its activity's
+-- steps in the last 60 runs. A case with an overrun has been reported already. A large load is scored near its end.
+with candidates as (
+    select
+        s.case_key, s.activity_key, s.ended_ms, s.net_ms, c.process_key, c.local_day,
+        row_number() over (
+            partition by s.case_key order by abs(ln((s.net_ms + 30000) / (n.usual_ms + 30000))) desc, s.activity_key
+        ) as oddness_rank
+    from dbml_steps_to_compare s
+    {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
+    {{ lookup }} dbml_step_norms n on n.activity_key = s.activity_key
+    where not exists (
+        select 1 from dbml_flags flag
+        where flag.case_key = s.case_key and (flag.activity_key = s.activity_key or flag.kind in ('step_overrun', 'step_outlier'))
+    )
+),
+steps as {{ materialized }} (
+    select * from candidates where oddness_rank <= 3 order by ended_ms desc, case_key, activity_key {{ first_rows(1500) }}
+)
+select
+    s.case_key, s.activity_key, 0 as is_new, step.past_net_ms as net_ms,
+    {{ local_ms("step.ended_ms") }} as ended_ms, past.local_day
+from steps s
+{% call join_first_rows(60, "dbml_case_facts", "past", "case_key") %}
+    where process_key = s.process_key and past_ended_ms < s.ended_ms
+    order by past_ended_ms desc, case_key desc
+{% endcall %}
+{{ lookup }} dbml_step_facts step on step.case_key = past.case_key and step.activity_key = s.activity_key
+where step.past_net_ms is not null and step.ended_ms <= past.past_ended_ms
+union all
+select case_key, activity_key, 1, net_ms, {{ local_ms("ended_ms") }}, local_day
+from steps
+order by 1, 2, 3, 5;
+
+-- name: flag
+insert into dbml_flags (case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason)
+select
+    s.case_key, s.activity_key, 'step_outlier', {{ bigint(":now_ms") }}, s.ended_ms, s.net_ms, {{ real(":score") }},
+    a.activity || case {{ text(":oddity") }}
+        when 'duration' then ' took ' || {{ spoken("s.net_ms") }} || ', usually ' || {{ spoken(bigint(":usual_ms")) }}
+        when 'time' then ' ended at ' || {{ text(":detail") }}
+        else ' ran on a ' || {{ text(":detail") }} || ', which it has not done in recent weeks'
+    end
+from dbml_steps_to_compare s
+join dbml_activities a on a.activity_key = s.activity_key
+where s.case_key = :case_key and s.activity_key = :activity_key
+    and not exists (select 1 from dbml_flags flag where flag.case_key = s.case_key and flag.kind = 'step_outlier');
