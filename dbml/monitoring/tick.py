@@ -14,6 +14,7 @@ from dbml.database.health import record_failure, record_success
 from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.forecast.stage import forecast
 from dbml.models.features import compute_features, use_encodings
 from dbml.models.registry import active_model
 from dbml.models.runtime import write_outputs
@@ -28,7 +29,7 @@ DEFAULT_STALE_AFTER = timedelta(minutes=15)
 # Each has a row in dbml_health, and one that fails stops no other.
 Stage = Callable[[Database, int], object]
 STAGES_BEFORE: dict[str, Stage] = {}
-STAGES_AFTER: dict[str, Stage] = {"step_outliers": flag_step_outliers, "regimes": watch_regimes}
+STAGES_AFTER: dict[str, Stage] = {"forecast": forecast, "step_outliers": flag_step_outliers, "regimes": watch_regimes}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,142 @@
+"""What recent history says of each process. It is fitted again only when one of the process's cases ends."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from dbml.database.session import Session
+from dbml.forecast.draws import KNOTS, SAMPLE_COUNT, UNKNOWN, ZEROS, Samples, describe, from_log_knots, sometimes
+from dbml.forecast.durations import Durations, fit_durations
+
+# Added before taking logarithms, since a lag may be zero.
+LAG_SHIFT_SECONDS = 10
+LAG_SPREAD, WAIT_SPREAD = 0.5, 1.0
+LEAST_GRACE_SECONDS = 300
+USUAL_LAG_POSITION = int(0.995 * SAMPLE_COUNT)
+KEPT_WAITS, OWN_WAITS = 20, 10
+# Until some process has been restarted, a restart is taken to come after about an hour.
+ASSUMED_WAIT_SECONDS = 3600
+# A process's rate of trouble starts as that of all processes, which counts as this many of its own runs.
+ESTATE_RUNS = 40
+
+
+@dataclass(frozen=True)
+class Habits:
+    case_count: int = 0
+    # Of those cases: with an error, with restart time, closed as failed, and failed without a later success.
+    error_count: int = 0
+    restart_count: int = 0
+    failure_count: int = 0
+    lost_count: int = 0
+    restart_seconds: list[float] = field(default_factory=list)
+    durations: Durations | None = None
+    # From being due, with every parent finished, to starting. The second counts from a file's arrival as well.
+    lag_knots: list[float] | None = None
+    lag_after_file_knots: list[float] | None = None
+
+
+def read_habits(
+    session: Session, process_keys: Collection[int], now_ms: int
+) -> tuple[dict[int, Habits], dict[int, str]]:
+    """The habits of these processes as of a time, and the text of those that had to be fitted, for storing."""
+    habits, fitted = {}, {}
+    for key, text in session.rows("forecast/habits#stored", now_ms=now_ms):
+        values = json.loads(text)
+        habits[key] = Habits(**{**values, "durations": values["durations"] and Durations(**values["durations"])})
+    for key in process_keys - habits.keys():
+        habits[key] = _fit(session, key, now_ms)
+        fitted[key] = json.dumps(asdict(habits[key]), separators=(",", ":"))
+    return habits, fitted
+
+
+def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
+    rows = session.rows("forecast/habits#cases", process_key=process_key, now_ms=now_ms)
+    if not rows:
+        return Habits()
+    local_ms, net_ms, restart_ms, has_error, has_failed, is_lost = np.array(list(map(tuple, rows)), float).T
+    is_timed, is_restarted = net_ms > 0, restart_ms > 0
+    lags = session.rows("forecast/habits#lags", process_key=process_key, now_ms=now_ms)
+    return Habits(
+        case_count=len(rows),
+        error_count=int((is_timed & (has_error > 0)).sum()),
+        restart_count=int(is_restarted.sum()),
+        failure_count=int(has_failed.sum()),
+        lost_count=int(is_lost.sum()),
+        restart_seconds=np.ceil(restart_ms[is_restarted][:KEPT_WAITS] / 1000).tolist(),
+        durations=fit_durations(net_ms[is_timed] / 1000, local_ms[is_timed].astype(np.int64))
+        if is_timed.any()
+        else None,
+        lag_knots=_lag_knots([lag for lag, _ in lags]),
+        lag_after_file_knots=_lag_knots([min(lag, after_file) for lag, after_file in lags if after_file is not None]),
+    )
+
+
+def _lag_knots(lags_ms: list[int]) -> list[float] | None:
+    if not lags_ms:
+        return None
+    return describe(np.log(np.maximum(np.array(lags_ms, float) / 1000, 0) + LAG_SHIFT_SECONDS), LAG_SPREAD)
+
+
+class Estate:
+    """Trouble is rare, so what all processes have seen of it stands in for what one has not."""
+
+    def __init__(self, habits: Mapping[int, Habits]) -> None:
+        def total(name: str) -> int:
+            return sum(getattr(own, name) for own in habits.values())
+
+        self._habits = habits
+        self._outlooks: dict[int, Outlook] = {}
+        self.restart_rate = total("restart_count") / max(total("case_count"), 1)
+        self.loss_rate = total("lost_count") / max(total("case_count"), 1)
+        self.share_of_failures_lost = (total("lost_count") + 0.5) / (total("failure_count") + 1)
+        self.share_of_errors_waiting = min((total("restart_count") + 0.5) / (total("error_count") + 1), 1)
+        waits = [seconds for own in habits.values() for seconds in own.restart_seconds]
+        self.waits = (
+            _waits(waits) if waits else from_log_knots((np.log(ASSUMED_WAIT_SECONDS) + WAIT_SPREAD * KNOTS).tolist())
+        )
+
+    def outlook(self, process_key: int) -> "Outlook":
+        if process_key not in self._outlooks:
+            self._outlooks[process_key] = Outlook(self._habits[process_key], self)
+        return self._outlooks[process_key]
+
+
+class Outlook:
+    """One process's habits as distributions, in seconds."""
+
+    def __init__(self, habits: Habits, estate: Estate) -> None:
+        self.habits = habits
+        runs = habits.case_count + ESTATE_RUNS
+        self.restart_rate = (habits.restart_count + ESTATE_RUNS * estate.restart_rate) / runs
+        self.loss_rate = (habits.lost_count + ESTATE_RUNS * estate.loss_rate) / runs
+        self.waits = _waits(habits.restart_seconds) if len(habits.restart_seconds) >= OWN_WAITS else estate.waits
+        self.duration_factors = from_log_knots(habits.durations.knots) if habits.durations else UNKNOWN
+        self.lags = _lags(habits.lag_knots)
+
+    @cached_property
+    def restarts(self) -> Samples:
+        """The restart time of a whole run, which is mostly none."""
+        return sometimes(self.waits, self.restart_rate)
+
+    def usual_seconds(self, local_ms: int) -> float:
+        return self.habits.durations.usual_seconds(local_ms) if self.habits.durations else np.nan
+
+    def lags_after(self, *, file: bool) -> Samples:
+        return _lags(self.habits.lag_after_file_knots) if file else self.lags
+
+
+def grace_seconds(lags: Samples) -> float:
+    """How long a run that is ready may take to start before it is overdue."""
+    usual = float(lags[USUAL_LAG_POSITION])
+    return usual + max(LEAST_GRACE_SECONDS, usual / 2)
+
+
+def _lags(knots: list[float] | None) -> Samples:
+    return np.maximum(from_log_knots(knots) - LAG_SHIFT_SECONDS, 0) if knots else ZEROS
+
+
+def _waits(seconds: list[float]) -> Samples:
+    return from_log_knots(describe(np.log(seconds), WAIT_SPREAD))

@@ -1,0 +1,140 @@
+"""Samples every run's start and finish, parents first. Samples are seconds from the forecast's time."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbml.forecast import draws
+from dbml.forecast.draws import SAMPLE_COUNT, Flags, Samples, shuffle, sometimes, time_left
+from dbml.forecast.graph import Graph, Run, Score
+from dbml.forecast.habits import Estate, Outlook, grace_seconds
+
+LAG, DURATION, RESTART, LOSS, WAIT = range(5)
+MIDDLE = SAMPLE_COUNT // 2
+# While a failed step waits for its restart, the other branches get about this share of the remaining work done.
+WORK_BESIDE_A_WAIT = 0.3
+
+
+@dataclass(slots=True)
+class Estimate:
+    """Times are None where history gives no measure. They assume that the run does finish; `miss` does not."""
+
+    start_ms: int | None
+    eta_ms: int | None
+    low_ms: int | None
+    high_ms: int | None
+    miss_probability: float | None
+    # When it counts, or will count, as overdue. None until it has nothing left to wait for but a file.
+    overdue_ms: int | None
+    # What its dependants see: the median finish with any wait for a restart, and the samples.
+    usual_end_ms: int | None
+    finishes: Samples
+    is_lost: Flags
+
+
+def propagate(graph: Graph, estate: Estate, level: float, delays: Mapping[Run, float]) -> dict[Run, Estimate]:
+    """`delays` are the seconds by which some runs are supposed to start, restart or finish later."""
+    sampler = _Sampler(graph, estate, level)
+    for run in graph.runs:
+        sampler.add(run, delays.get(run))
+    return sampler.estimates
+
+
+class _Sampler:
+    def __init__(self, graph: Graph, estate: Estate, level: float) -> None:
+        self.graph, self.estate, self.level = graph, estate, level
+        self.low = round(SAMPLE_COUNT * (1 - level) / 2)
+        self.estimates: dict[Run, Estimate] = {}
+
+    def add(self, run: Run, delay: float | None) -> None:
+        outlook = self.estate.outlook(run.process_key)
+        start_ms, overdue_ms, shown = run.started_ms, None, None
+        if run.case_key is None:
+            starts, overdue_ms = self._starts(run, outlook)
+            starts += delay or 0
+            finishes = starts + self._duration(run, outlook) + outlook.restarts[_order(run, RESTART)]
+            starts.partition(MIDDLE)
+            start_ms, loss_rate = self._time(starts[MIDDLE]), outlook.loss_rate
+        elif run.outcome:
+            work = self._duration(run, outlook)
+            finishes = work + self._restart_wait(run, outlook, run.closed_ms, delay)
+            shown = self._interval(work + (delay or 0))
+            loss_rate = self.estate.share_of_failures_lost if delay is None else outlook.loss_rate
+        else:
+            finishes, loss_rate, shown = self._open_case(run, outlook, delay)
+
+        is_lost = _order(run, LOSS) < round(loss_rate * SAMPLE_COUNT)
+        for parent in run.parents:
+            is_lost |= self.estimates[parent].is_lost
+        interval = self._interval(finishes)
+        miss = self._miss_probability(run, finishes, is_lost)
+        self.estimates[run] = Estimate(start_ms, *(shown or interval), miss, overdue_ms, interval[0], finishes, is_lost)
+
+    def _starts(self, run: Run, outlook: Outlook) -> tuple[Samples, int | None]:
+        lags = outlook.lags_after(file=run.file_arrived_ms is not None)
+        ready_ms = max(run.ready_ms, run.file_arrived_ms or 0)
+        ready = (ready_ms - self.graph.now_ms) / 1000
+        if not run.parents:
+            return time_left(lags, -ready)[_order(run, LAG)], ready_ms + round(1000 * grace_seconds(lags))
+        starts = np.maximum(self.estimates[run.parents[0]].finishes, np.float32(ready))
+        for parent in run.parents[1:]:
+            np.maximum(starts, self.estimates[parent].finishes, out=starts)
+        return starts + lags[_order(run, LAG)], None
+
+    def _duration(self, run: Run, outlook: Outlook) -> Samples:
+        return outlook.duration_factors[_order(run, DURATION)] * np.float32(outlook.usual_seconds(run.local_ms))
+
+    def _open_case(
+        self, run: Run, outlook: Outlook, delay: float | None
+    ) -> tuple[Samples, float, tuple[int | None, int | None, int | None] | None]:
+        score, now_ms = run.score, self.graph.now_ms
+        if score is None or score.remaining_ms is None or score.low_ms is None or score.high_ms is None:
+            return draws.UNKNOWN, 0, None
+        times_ms = (score.remaining_ms, score.low_ms, score.high_ms)
+        middle, low, high = (ms / 1000 for ms in times_ms)
+        work = draws.from_interval(low, middle, high, self.level)[_order(run, DURATION)]
+        share_left = score.remaining_ms / (score.remaining_ms + score.elapsed_ms)
+        finishes = work + sometimes(outlook.waits, outlook.restart_rate * share_left)[_order(run, RESTART)]
+        if score.state == "blocked":
+            finishes += self._restart_wait(run, outlook, score.last_moment_ms, delay)
+        else:
+            finishes += self._wait_for_failed_branch(run, score, outlook, work) + (delay or 0)
+        eta_ms, low_ms, high_ms = (now_ms + ms + round(1000 * (delay or 0)) for ms in times_ms)
+        return finishes, outlook.loss_rate * share_left, (eta_ms, low_ms, high_ms)
+
+    def _restart_wait(self, run: Run, outlook: Outlook, since_ms: int | None, delay: float | None) -> Samples:
+        if delay is not None:
+            return draws.ZEROS + delay
+        waited = (self.graph.now_ms - (since_ms or self.graph.now_ms)) / 1000
+        return time_left(outlook.waits, waited)[_order(run, WAIT)]
+
+    def _wait_for_failed_branch(self, run: Run, score: Score, outlook: Outlook, work: Samples) -> Samples:
+        if score.step_failed_ms is None:
+            return draws.ZEROS
+        waits = time_left(outlook.waits, (self.graph.now_ms - score.step_failed_ms) / 1000)
+        # Some processes go on past an error, and never retry the step.
+        waits = sometimes(waits, self.estate.share_of_errors_waiting)[_order(run, WAIT)]
+        return np.maximum(waits - WORK_BESIDE_A_WAIT * work, 0)
+
+    def _interval(self, samples: Samples) -> tuple[int | None, int | None, int | None]:
+        ordered = np.sort(samples)
+        return self._time(ordered[MIDDLE]), self._time(ordered[self.low]), self._time(ordered[-1 - self.low])
+
+    def _miss_probability(self, run: Run, finishes: Samples, is_lost: Flags) -> float | None:
+        if run.deadline_ms is None:
+            return None
+        if run.deadline_ms < self.graph.now_ms:
+            return 1.0
+        if math.isnan(finishes[0]):
+            return None
+        return np.count_nonzero(is_lost | (finishes > (run.deadline_ms - self.graph.now_ms) / 1000)) / SAMPLE_COUNT
+
+    def _time(self, seconds: float) -> int | None:
+        """Rounded up to a whole second from now, so it is never in the past."""
+        return None if math.isnan(seconds) else self.graph.now_ms + 1000 * math.ceil(min(float(seconds), 1e9) - 0.01)
+
+
+def _order(run: Run, purpose: int) -> np.ndarray:
+    return shuffle(run.process_key, run.scheduled_ms, purpose)

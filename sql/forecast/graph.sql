@@ -1,0 +1,95 @@
+-- The runs, links and open cases that a forecast starts from, as of :now_ms.
+{% from "schedules/_rules.sql" import case_of_run %}
+{% from "events/_rules.sql" import note_types %}
+
+{# Describes the runs in `chosen`, in the order of dbml.forecast.graph.Run. #}
+{% macro described(chosen) -%}
+with runs as {{ materialized }} (
+    select r.*, {{ case_of_run("r", ":now_ms") }} as case_key
+    from ({{ chosen }}) chosen
+    {{ lookup }} dbml_scheduled_runs r on r.process_key = chosen.process_key and r.scheduled_ms = chosen.scheduled_ms
+)
+select
+    r.process_key, r.scheduled_ms, r.until_ms, {{ local_ms("r.scheduled_ms") }} as local_ms, r.deadline_ms,
+    case when r.file_arrived_ms <= :now_ms then r.file_arrived_ms end as file_arrived_ms,
+    r.is_inferred, r.case_key, k.case_id, c.started_ms,
+    coalesce(closing.outcome, silent.state) as outcome,
+    coalesce(closing.closed_ms, case when silent.state is not null then c.last_row_ms end) as closed_ms
+from runs r
+left join dbml_case_facts c on c.case_key = r.case_key
+left join dbml_case_keys k on k.case_key = r.case_key
+left join dbml_silent_cases silent on silent.case_key = r.case_key and silent.state = 'abandoned'
+left join dbml_closings closing
+    on closing.case_key = r.case_key and closing.closed_ms <= :now_ms and coalesce(closing.reopened_ms, :now_ms + 1) > :now_ms
+order by r.process_key, r.scheduled_ms
+{%- endmacro %}
+
+-- name: runs
+{% set chosen %}
+    select process_key, scheduled_ms from dbml_scheduled_runs
+    where until_ms > :now_ms and scheduled_ms <= :reach_ms
+    union
+    select matched.process_key, matched.scheduled_ms
+    from dbml_latest_scores s
+    {{ lookup }} dbml_case_runs matched on matched.case_key = s.case_key
+    where matched.scheduled_ms is not null
+    union
+    -- A process that waits for its own last run may have a queue behind it.
+    select r.process_key, r.scheduled_ms
+    from dbml_dependency_links own
+    {{ lookup }} dbml_scheduled_runs r on r.process_key = own.process_key and r.scheduled_ms <= :now_ms
+    where own.parent_key = own.process_key and r.until_ms > :now_ms - {{ 7 * day_ms }} and r.scheduled_ms >= (
+        select matched.scheduled_ms from dbml_case_runs matched
+        where matched.process_key = own.process_key and matched.started_ms <= :now_ms and matched.scheduled_ms is not null
+        order by matched.started_ms desc {{ first_rows(1) }}
+    )
+{% endset %}
+{{ described(chosen) }};
+
+-- name: past_runs
+{% set chosen %}
+    select process_key, scheduled_ms from dbml_scheduled_runs
+    where process_key = :process_key and scheduled_ms <= :now_ms and scheduled_ms >= coalesce(
+        (select max(scheduled_ms) from dbml_scheduled_runs where process_key = :process_key and scheduled_ms <= :since_ms),
+        :since_ms
+    )
+{% endset %}
+{{ described(chosen) }};
+
+-- name: links
+select process_key, parent_key from dbml_dependency_links order by process_key, parent_key;
+
+-- name: processes
+select p.process_key, p.process, r.waits_for_file, coalesce(r.timezone, (select timezone from dbml_state), 'UTC') as timezone
+from dbml_processes p
+left join dbml_schedule_rules r on r.process_key = p.process_key;
+
+-- name: last_starts
+select r.process_key, (select max(c.started_ms) from dbml_case_facts c where c.process_key = r.process_key and c.started_ms <= :now_ms) as started_ms
+from dbml_schedule_rules r
+where r.waits_for_file is not null;
+
+-- name: scores
+-- Only the open cases that have a run, or that others may wait for, need sampling.
+select
+    s.case_key, k.process_key, matched.scheduled_ms, k.case_id, s.state, s.started_ms, s.elapsed_ms,
+    s.remaining_ms, s.low_ms, s.high_ms, s.reason,
+    (
+        select e.occurred_ms from dbml_clean_events e
+        where e.case_key = s.case_key and e.occurred_ms <= :now_ms and e.event_type not in {{ note_types }}
+        order by e.occurred_ms desc {{ first_rows(1) }}
+    ) as last_moment_ms,
+    case when c.error_count > 0 then (
+        select max(failed.ended_ms) from dbml_attempts failed
+        where failed.case_key = s.case_key and failed.outcome = 'error' and failed.ended_ms <= :now_ms
+            and not exists (
+                select 1 from dbml_attempts retry
+                where retry.case_key = failed.case_key and retry.activity_key = failed.activity_key
+                    and retry.start_number > failed.start_number and retry.started_ms <= :now_ms
+            )
+    ) end as step_failed_ms
+from dbml_latest_scores s
+{{ lookup }} dbml_case_keys k on k.case_key = s.case_key
+{{ lookup }} dbml_case_facts c on c.case_key = s.case_key
+left join dbml_case_runs matched on matched.case_key = s.case_key
+where matched.scheduled_ms is not null or k.process_key in (select parent_key from dbml_dependency_links);
