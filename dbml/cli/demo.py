@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl
 from dbml.cli.output import print_json, say, warn
-from dbml.cli.status import print_board
 
 QUERIES = (
     "select process, state, eta_at, eta_low_at, eta_high_at, reason from dbml_predictions",
@@ -19,6 +18,7 @@ def demo(db: DatabaseUrl = None, config: ConfigFile = None, as_json: AsJson = Fa
 
     It ignores DBML_URL and dbml.toml, and takes --db only for a database that holds no log.
     """
+    from dbml.cli.board import print_board
     from dbml.database.connection import Database
     from dbml.demo import DEMO_FILE, build_demo, remove_earlier_demo
     from dbml.settings import Settings, read_settings

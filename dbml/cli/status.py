@@ -1,55 +1,54 @@
-"""The status command: the board, for people."""
+"""The status command."""
 
-from datetime import datetime
-from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
+from datetime import timedelta
+from typing import Annotated
+
+import typer
 
 from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, open_database
-from dbml.cli.output import duration, print_json, print_table, say
+from dbml.cli.output import print_json
+from dbml.errors import DbmlError
+from dbml.times import parse_duration
 
-if TYPE_CHECKING:
-    from dbml.monitoring.board import Board, OpenCase
 
+def status(
+    process: Annotated[
+        str | None, typer.Argument(metavar="[PROCESS]", help="Explain this process's critical path.")
+    ] = None,
+    what_ifs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--what-if", metavar="PROCESS=+30m", help="Show what a delay or a late restart would do. Writes nothing."
+        ),
+    ] = None,
+    show_all: Annotated[bool, typer.Option("--all", help="List every run that is due within a day.")] = False,
+    db: DatabaseUrl = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the open cases and the runs that wait, as of the latest tick, trouble first.
 
-def status(db: DatabaseUrl = None, config: ConfigFile = None, as_json: AsJson = False) -> None:
-    """Show the open cases as of the latest tick, trouble first."""
+    Example: dbml status daily_report --what-if load_orders=+30m
+    """
+    from dbml.cli.board import print_board, print_process, print_what_if
     from dbml.monitoring.board import read_board
+    from dbml.monitoring.process_view import read_process
 
     with open_database(db, config) as database:
-        board = read_board(database)
-    if as_json:
-        print_json(board)
-    else:
-        print_board(board)
+        if what_ifs:
+            from dbml.forecast.what_if import what_if
+
+            (print_json if as_json else print_what_if)(what_if(database, dict(map(_parse_delay, what_ifs)), process))
+        elif process is not None:
+            (print_json if as_json else print_process)(read_process(database, process))
+        elif as_json:
+            print_json(read_board(database))
+        else:
+            print_board(read_board(database), show_all=show_all)
 
 
-def print_board(board: "Board") -> None:
-    if board.scored_at:
-        scored_at = board.scored_at.astimezone(ZoneInfo(board.timezone))
-        say(f"{len(board.cases):,} open cases at {scored_at:%Y-%m-%d %H:%M} ({board.timezone})")
-        if board.cases:
-            print_table(
-                ["process", "case", "state", "done", "ETA", f"{board.interval_level:.0%} interval", "delay", "why"],
-                (_cells(case, scored_at) for case in board.cases),
-            )
-    for note in board.notes:
-        say(note)
-
-
-def _cells(case: "OpenCase", scored_at: datetime) -> list[str]:
-    def clock(moment: datetime | None) -> str:
-        if moment is None:
-            return "unknown"
-        local = moment.astimezone(scored_at.tzinfo)
-        return f"{local:%H:%M}" if local.date() == scored_at.date() else f"{local:%b %d %H:%M}"
-
-    return [
-        case.process,
-        case.case_id,
-        case.state,
-        "" if case.percent_complete is None else f"{case.percent_complete:.0f}%",
-        clock(case.eta_at),
-        f"{clock(case.eta_low_at)} to {clock(case.eta_high_at)}" if case.eta_at else "",
-        ("+" if (case.delay_seconds or 0) > 0 else "") + duration(case.delay_seconds),
-        case.reason,
-    ]
+def _parse_delay(text: str) -> tuple[str, timedelta]:
+    process, _, delay = text.rpartition("=")
+    if not process:
+        raise DbmlError(f"Cannot read --what-if {text}. Write it like --what-if load_orders=+30m.")
+    return process, parse_duration(delay.strip().removeprefix("+"))

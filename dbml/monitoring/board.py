@@ -1,5 +1,6 @@
-"""Reads the board: the latest tick's open cases, and what an operator should know about them."""
+"""Reads the board: the latest tick's open cases and waiting runs, and what an operator should know about them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -17,6 +18,14 @@ BACKTEST_SHARE = 0.3
 
 
 @dataclass(frozen=True)
+class Flag:
+    case_key: int
+    activity: str | None
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class OpenCase:
     process: str
     case_id: str
@@ -29,29 +38,66 @@ class OpenCase:
     delay_seconds: float | None
     reason: str
     model_id: int | None
+    deadline_at: datetime | None
+    miss_probability: float | None
+    case_key: int
+
+
+@dataclass(frozen=True)
+class FlaggedCase(OpenCase):
+    flags: list[Flag]
+
+
+@dataclass(frozen=True)
+class ForecastRun:
+    """A row of dbml_forecast."""
+
+    process: str
+    scheduled_at: datetime | None
+    case_id: str | None
+    state: str
+    expected_start_at: datetime | None
+    eta_at: datetime | None
+    eta_low_at: datetime | None
+    eta_high_at: datetime | None
+    deadline_at: datetime | None
+    miss_probability: float | None
+    slack_seconds: float | None
+    waiting_on: str | None
+    waiting_on_process: str | None
+    reason: str
 
 
 @dataclass(frozen=True)
 class Board:
-    """`scored_at` is None before the first tick."""
+    """`scored_at` is None before the first tick. `runs` are not running: they wait, or have failed. Trouble is first."""
 
     scored_at: datetime | None
     is_stale: bool
     timezone: str
     interval_level: float
-    cases: list[OpenCase]
+    alert_probability: float
+    cases: list[FlaggedCase]
+    runs: list[ForecastRun]
     notes: list[str]
 
 
 def read_board(database: Database) -> Board:
     with database.reading() as session:
         (summary,) = session.rows("board/read#summary")
+        flags = defaultdict(list)
+        for flag in session.records(Flag, "board/read#flags"):
+            flags[flag.case_key].append(flag)
+        threshold = database.settings.alert_probability
+        cases = session.records(OpenCase, "board/read#cases", threshold=threshold)
         return Board(
             scored_at=None if summary.scored_ms is None else from_ms(summary.scored_ms),
             is_stale=bool(summary.is_stale),
             timezone=stored_zone(session).key,
             interval_level=stored_interval_level(session),
-            cases=session.records(OpenCase, "board/read#cases"),
+            alert_probability=threshold,
+            cases=[FlaggedCase(**vars(case), flags=flags.get(case.case_key, [])) for case in cases],
+            runs=session.records(ForecastRun, "board/read#runs", threshold=threshold),
             notes=list(_notes(session, summary)),
         )
 
@@ -59,7 +105,7 @@ def read_board(database: Database) -> Board:
 def _notes(session: Session, summary: Row[Any]) -> Iterator[str]:
     if summary.last_row_ms is None:
         yield "There are no cases yet. Start with `dbml load FILE`, or try `dbml demo`."
-    elif from_ms(now_ms()) - from_ms(summary.last_row_ms) > OLD_EXPORT_AGE:
+    elif from_ms(summary.scored_ms or now_ms()) - from_ms(summary.last_row_ms) > OLD_EXPORT_AGE:
         first, last = from_ms(summary.first_case_ms), from_ms(summary.last_row_ms)
         cut = (last - BACKTEST_SHARE * (last - first)).replace(microsecond=0).isoformat()
         yield (
@@ -70,5 +116,7 @@ def _notes(session: Session, summary: Row[Any]) -> Iterator[str]:
         yield "Nothing has been scored yet. Run `dbml score` once, or `dbml run` to keep scoring."
     elif summary.is_stale:
         yield "This board is stale: no tick has run lately. Run `dbml score`, or check on `dbml run`."
+    elif session.value("board/read#is_forecast_stale"):
+        yield "The deadlines and waiting runs are stale: only `dbml run` and `dbml score` renew them."
     for job, error in session.rows("board/read#failing_jobs"):
         yield f"{job}: {error}"

@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy.exc import DBAPIError
 
 from dbml import times
+from dbml.alerts.stage import alert, is_present
 from dbml.database.connection import Database
 from dbml.database.health import record_failure, record_success
 from dbml.database.refresh import refresh_changed
@@ -30,6 +31,8 @@ DEFAULT_STALE_AFTER = timedelta(minutes=15)
 Stage = Callable[[Database, int], object]
 STAGES_BEFORE: dict[str, Stage] = {}
 STAGES_AFTER: dict[str, Stage] = {"forecast": forecast, "step_outliers": flag_step_outliers, "regimes": watch_regimes}
+# These come last, also after a tick that failed, and never in a tick as of another time.
+STAGES_LIVE: dict[str, Stage] = {"alerts": alert}
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Tick:
 def score(database: Database, as_of: datetime | None = None, *, stale_after: timedelta = DEFAULT_STALE_AFTER) -> Tick:
     """Refresh, then score every case that is open at `as_of` (by default, now), seeing nothing later."""
     now_ms = times.to_ms(as_of) if as_of else times.now_ms()
+    live_stages = STAGES_LIVE if is_present(now_ms) else {}
     if as_of:
         _refuse_going_back(database, now_ms)
     _run_stages(database, STAGES_BEFORE, now_ms)
@@ -53,8 +57,10 @@ def score(database: Database, as_of: datetime | None = None, *, stale_after: tim
     except DBAPIError as error:
         with suppress(DBAPIError, DbmlError), database.writing() as session:
             record_failure(session, SCORE_JOB, now_ms, error)
+        with suppress(DBAPIError, DbmlError):
+            _run_stages(database, live_stages, now_ms)
         raise
-    _run_stages(database, STAGES_AFTER, now_ms)
+    _run_stages(database, STAGES_AFTER | live_stages, now_ms)
     return tick
 
 

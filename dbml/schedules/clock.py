@@ -61,3 +61,14 @@ def deadline_after(text: str | None, scheduled_ms: int, zone: ZoneInfo) -> int |
     # A time that the clocks skip comes an hour later. One that they repeat comes twice.
     candidates = (today, today.replace(fold=1), today + timedelta(days=1))
     return next(ms for ms in map(to_ms, candidates) if ms > scheduled_ms)
+
+
+def spoken_time(moment: datetime | None, now: datetime) -> str:
+    """A time in the zone of `now`, with as much of its date as it takes to be clear."""
+    if moment is None:
+        return "unknown"
+    local = moment.astimezone(now.tzinfo)
+    days = abs((local.date() - now.date()).days)
+    return local.strftime(
+        "%H:%M" if days == 0 else "%a %H:%M" if days < 4 else "%b %d %H:%M" if days < 180 else "%Y-%m-%d"
+    )

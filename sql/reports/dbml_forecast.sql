@@ -22,9 +22,14 @@ select
     f.case_key,
     case
         when {{ forecast_ms }} < (select error_ms from dbml_job_health where job = 'forecast') then 1
+        -- A job inside the database scores, but does not forecast.
+        when {{ forecast_ms }} < (select success_ms - {{ 15 * minute_ms }} from dbml_job_health where job = 'score') then 1
         else {{ is_stale() }}
-    end as is_stale
+    end as is_stale,
+    holder.process as waiting_on_process
 from dbml_forecast_rows f
 join dbml_processes p on p.process_key = f.process_key
 left join dbml_case_keys k on k.case_key = f.case_key
+left join dbml_run_forecasts root on root.run_number = f.root_number
+left join dbml_processes holder on holder.process_key = root.process_key
 left join dbml_scheduled_runs r on r.process_key = f.process_key and r.scheduled_ms = f.scheduled_ms
