@@ -10,7 +10,13 @@
 {% set least_run_ratio = 1.5 %}
 {% set least_step_ratio = 1.8 %}
 {% set least_run_gap_ms = 10000 %}
-{% macro least_step_gap(usual_run_ms) %}{{ greatest(15000, "0.005 * " ~ usual_run_ms) }}{% endmacro %}
+{% set brief_step_ms = 5000 %}
+{% macro least_step_gap(usual_ms, usual_run_ms) -%}
+case
+    when {{ usual_ms }} < {{ brief_step_ms }} then {{ greatest(60000, "0.05 * " ~ usual_run_ms) }}
+    else {{ greatest(15000, "0.005 * " ~ usual_run_ms) }}
+end
+{%- endmacro %}
 {% set few_rows_share = 0.2 %}
 {% set least_usual_rows = 20 %}
 {% set most_step_flags = 3 %}

@@ -8,7 +8,7 @@ with measures as (
         -- On a quiet day the pace lowers the limit, but never to a time that would read as normal.
         case
             when working_ms > overrun_ms and working_ms > 1.5 * usual_ms
-                and working_ms - usual_ms >= {{ least_step_gap("usual_run_ms") }} then 1
+                and working_ms - usual_ms >= {{ least_step_gap("usual_ms", "usual_run_ms") }} then 1
             else 0
         end as is_beyond
     from dbml_work_checked_steps

@@ -1,5 +1,5 @@
 -- Adds the step flags of the cases in dbml_work_checks to dbml_work_findings, and queues steps for the outlier stage.
-{% from "anomalies/_rules.sql" import least_runs, most_step_flags, step_runs %}
+{% from "anomalies/_rules.sql" import brief_step_ms, least_runs, most_step_flags, step_runs %}
 {{ fill("dbml_work_checked_steps") }}
 {{ fill("dbml_work_step_suspects") }}
 
@@ -37,6 +37,7 @@ weekdays as (
 ),
 -- What always happens on some weekday is a habit: it excuses that weekday, and no other.
 {% set is_habit = "alike_count = run_count and run_count >= 2" %}
+{% set is_brief_skip = "kind = 'skipped_step' and usual < " ~ brief_step_ms %}
 unprecedented as (
     select {{ suspect }}, sum(run_count) as run_count, sum(run_count - alike_count) as unlike_count
     from weekdays
@@ -44,7 +45,7 @@ unprecedented as (
     having sum(run_count) >= {{ least_runs }}
         and max(case when days_apart = 0 and alike_count = run_count then 1 else 0 end) = 0
         and sum(case when {{ is_habit }} then 0 else alike_count end)
-            * case kind when 'step_overrun' then 14 else 20 end <= sum(run_count)
+            * case when kind = 'step_overrun' then 14 when {{ is_brief_skip }} then 100 else 20 end <= sum(run_count)
 ),
 ranked as (
     select
@@ -58,8 +59,12 @@ ranked as (
 findings as (
     select {{ suspect }}, at_ms as flagged_ms, run_count, unlike_count, step_count, 0 as is_withdrawn
     from ranked
-    -- A step that is stuck right now is reported however many overran before it.
-    where flag_number <= {{ most_step_flags }} or (is_active = 1 and measured > 5 * usual and flag_number <= {{ 3 * most_step_flags }})
+    where flag_number <= case
+        when {{ is_brief_skip }} then 1
+        -- A step that is stuck right now matters more than those that overran before it.
+        when is_active = 1 and measured > 5 * usual then {{ 3 * most_step_flags }}
+        else {{ most_step_flags }}
+    end
     union all
     -- A flag stands, unless later rows show that what it was raised on was wrong.
     select
@@ -84,7 +89,7 @@ select
         when 'few_rows' then ' had ' || {{ text("f.measured") }} || ' rows, usually ' || {{ text(whole("f.usual")) }}
         else ' was skipped; it ran in ' || {{ text("f.unlike_count") }} || ' of the last ' || {{ text("f.run_count") }} || ' runs'
     end || case
-        when f.step_count > {{ most_step_flags }} then '; the same goes for ' || {{ text("f.step_count - 1") }} || ' other steps'
+        when f.step_count > 1 then '; one of ' || {{ text("f.step_count") }} || ' such steps'
         else ''
     end,
     f.is_withdrawn

@@ -24,7 +24,7 @@ spreads as (
     group by activity_key
 )
 {# A case's false alarms are shared out among its steps by their length, so a small step needs more evidence. #}
-{% set deviations = "(1.85 + 0.3 * ln(1 + process.usual_ms / (n.usual_ms + 1000))) * (1 + 3.0 / n.run_count)" %}
+{% set deviations = "(1.8 + 0.3 * ln(sum(n.usual_ms + 1000) over (partition by n.process_key) / (n.usual_ms + 1000))) * (1 + 3.0 / n.run_count)" %}
 select
     n.activity_key, n.process_key,
     {{ real("n.run_count") }} / {{ least("process.run_count", step_runs) }},

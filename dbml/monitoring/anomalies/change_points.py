@@ -60,7 +60,9 @@ def _change_at(values: Floats, split: int) -> Change | None:
         return None
     spread = NORMAL_SPREAD * np.median(np.abs(np.concatenate([before - old_level, after - new_level])))
     agreement = min(np.mean((middle - before) * shift > 0), np.mean((after - middle) * shift > 0))
+    is_clear = abs(shift) >= LEAST_SPREADS * spread and agreement >= LEAST_AGREEMENT
+    is_abrupt = abs(np.median(after[:LEAST_DAYS_AFTER]) - old_level) >= LEAST_SHIFT
     has_lasted = (np.median(values[split:]) - middle) * shift > 0
-    if abs(shift) >= LEAST_SPREADS * spread and agreement >= LEAST_AGREEMENT and has_lasted:
+    if is_clear and is_abrupt and has_lasted:
         return Change(split, old_level, new_level)
     return None
