@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dbml.cli import demo, exclusions, load, models, schema, scoring, status, training
+from dbml.cli import attach, demo, exclusions, load, models, schema, scoring, status, training
 from dbml.cli.output import warn
 from dbml.errors import DbmlError
 
@@ -21,6 +21,8 @@ for command in (
     demo.demo,
     schema.migrate,
     load.load,
+    attach.attach,
+    attach.detach,
     schema.refresh,
     training.train,
     scoring.score,

@@ -42,15 +42,17 @@ def migrate(
 
 
 def refresh(
-    full: Annotated[bool, typer.Option("--full", help="Rebuild every case, not only those that changed.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Read attached tables whole, and rebuild every case.")] = False,
     db: DatabaseUrl = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Bring the cases, steps and statistics up to date with the log."""
     from dbml.database.refresh import refresh as refresh_caches
+    from dbml.sources.live.sync import sync
 
     with open_database(db, config) as database:
+        sync(database, full=full)
         case_count = refresh_caches(database, full=full)
     if as_json:
         print_json({"case_count": case_count})

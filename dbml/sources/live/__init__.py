@@ -1,0 +1,1 @@
+"""Follows tables that keep changing, in this database or another."""

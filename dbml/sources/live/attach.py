@@ -1,0 +1,164 @@
+"""Starts following a source: understands it, checks a sample, stores the definition and reads the history."""
+
+import os
+import re
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+from sqlalchemy import URL
+from sqlalchemy.exc import DBAPIError
+
+from dbml.database.connection import Database
+from dbml.database.refresh import refresh_changed
+from dbml.database.schema import migrate
+from dbml.database.session import Session
+from dbml.database.stored_settings import store_settings
+from dbml.errors import DbmlError
+from dbml.schedules.runs import update_runs
+from dbml.sources.live import access, remote
+from dbml.sources.live.definition import Attachment, AttachOptions, Log
+from dbml.sources.live.describe import describe_source
+from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
+from dbml.sources.live.registry import Stored, register, stored_attachments
+from dbml.sources.live.report import check_sample, describe_result, describe_sample
+from dbml.sources.live.sync import Batch, Reading, apply_batch
+from dbml.sources.load import _checked as checked_options
+from dbml.sources.load import _settings_in_force as settings_in_force
+from dbml.sources.options import LoadOptions
+from dbml.sources.reports import LoadReport, SourceReport
+from dbml.times import now_ms
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+SAMPLE_ROWS = 10_000
+MOST_SLICE_ROWS = 1_000_000
+
+
+def attach(database: Database, name: str, options: AttachOptions | None = None, *, dry_run: bool = False) -> LoadReport:
+    """Follow a table or a preset as `name`. Attaching a name again with other options reads its rows again.
+
+    A dry run reports on the source's oldest rows, and writes nothing.
+    """
+    options = _checked(name, options or AttachOptions())
+    url = _source_url(name, options)
+    if not url and database.is_new_file:
+        raise DbmlError(f"{database.name} does not exist yet. Name the table's database with --db or --source-url.")
+    seconds = options.timeout.total_seconds()
+    with access.reading_source(database, url, seconds, is_long=True) as session:
+        attachment, notes = describe_source(session, name, options, url and access.without_secrets(url))
+        log = attachment.log
+        sample = log and pa.concat_tables(remote.read_first(session, log, SAMPLE_ROWS, in_sql=not url))
+        lists = read_lists(session, attachment.lists)
+    source = SourceReport(name, attachment.label, notes=notes + warnings_in(lists))
+    if log and sample is not None:
+        describe_sample(log, sample, source)
+        check_sample(log, sample, source, is_local=not url)
+    if url and url.password and url.password != os.environ.get(access.password_variable(name)):
+        source.notes.append(
+            f"The password is not stored. Give it to later commands as {access.password_variable(name)}, "
+            "or through the driver's own store, such as ~/.pgpass."
+        )
+    report = LoadReport([source], is_dry_run=dry_run)
+    if dry_run:
+        with tempfile.TemporaryDirectory(prefix="dbml-") as folder:
+            scratch_url = URL.create("sqlite", database=str(Path(folder, "dry-run.db")))
+            with Database(scratch_url, settings_in_force(database)) as scratch:
+                _try_out(scratch, attachment, sample, lists, report)
+    else:
+        _follow(database, attachment, url, lists, report)
+    return report
+
+
+def _checked(name: str, options: AttachOptions) -> AttachOptions:
+    if not NAME.fullmatch(name):
+        raise DbmlError(
+            f"Cannot attach as {name[:60]!r}. Choose a name of up to 40 letters, digits, _ and -, and give the "
+            "table's own with --table."
+        )
+    if not 1 <= options.slice_rows <= MOST_SLICE_ROWS:
+        raise DbmlError(f"--slice-rows takes a number from 1 to {MOST_SLICE_ROWS:,}.")
+    checked = checked_options(LoadOptions(process=options.process, timezone=options.timezone))
+    return replace(options, process=checked.process)
+
+
+def _source_url(name: str, options: AttachOptions) -> URL | None:
+    if not options.source_url:
+        return None
+    url = access.parse_source_url(options.source_url)
+    return url if url.password else url.set(password=os.environ.get(access.password_variable(name)))
+
+
+def _try_out(
+    scratch: Database, attachment: Attachment, sample: pa.Table | None, lists: Lists, report: LoadReport
+) -> None:
+    migrate(scratch)
+    with scratch.writing() as session:
+        stored = _register(session, attachment, lists, report)
+        progress = session.row("attach/registry#progress", source_key=stored.source_key)
+    if progress and sample is not None:
+        plan = {
+            "source_key": stored.source_key,
+            "read_number": progress.read_number,
+            "now_ms": now_ms(),
+            "row_total": 0,
+        }
+        apply_batch(scratch, Batch(plan, sample, is_last=False))
+        if len(sample) == SAMPLE_ROWS:
+            report.sources[0].notes.append(f"Only the oldest {SAMPLE_ROWS:,} rows were tried.")
+    _finish(scratch, stored, report)
+
+
+def _follow(database: Database, attachment: Attachment, url: URL | None, lists: Lists, report: LoadReport) -> None:
+    if database.is_new_file:
+        migrate(database)
+    with database.reading() as session:
+        earlier = stored_attachments(session).get(attachment.name)
+    old_log = earlier and earlier.attachment.log
+    outdated = None
+    if old_log and attachment.log and _meaning(old_log) != _meaning(attachment.log):
+        outdated = _keys_still_there(database, old_log, url, attachment.timeout_seconds)
+        report.sources[0].notes.append("The options have changed, so the rows still in the source were read again.")
+    with database.writing() as session:
+        stored = _register(session, attachment, lists, report)
+        if outdated is not None:
+            session.clear("dbml_work_live_rows")
+            session.insert("dbml_work_live_rows", outdated)
+            session.run("attach/registry#unread", source_key=stored.source_key)
+    with closing(Reading(database, stored, url, now_ms(), is_long=True)) as reading:
+        reading.finish(report.sources[0])
+    _finish(database, stored, report)
+
+
+def _meaning(log: Log) -> Log:
+    """Without the options that only say how fast changes are found."""
+    return replace(log, order="", changed_at=None, slice_rows=0)
+
+
+def _keys_still_there(database: Database, log: Log, url: URL | None, seconds: float) -> pa.Table | None:
+    """Only rows that can be read again may be withdrawn: those that the source has purged stay as they are."""
+    try:
+        with access.reading_source(database, url, seconds, is_long=True) as session:
+            return remote.read_keys(session, log, in_sql=not url)
+    except (DbmlError, DBAPIError):
+        # The table has changed under the old definition. Rows that keep their key are still replaced, not doubled.
+        return None
+
+
+def _register(session: Session, attachment: Attachment, lists: Lists, report: LoadReport) -> Stored:
+    """Lists that cannot be stored refuse the attachment."""
+    # A preset's fixed zone says how its times are written, not where its users are.
+    is_users_zone = not attachment.is_preset or attachment.timezone != "UTC"
+    store_settings(session, attachment.timezone if is_users_zone else None)
+    stored = register(session, attachment)
+    store_lists(session, attachment, stored.source_key, lists, report.sources[0], report.is_dry_run)
+    return stored
+
+
+def _finish(database: Database, stored: Stored, report: LoadReport) -> None:
+    with database.writing() as session:
+        report.case_count = refresh_changed(session)
+        update_runs(session)
+        if stored.attachment.log:
+            describe_result(session, stored.source_key, report)

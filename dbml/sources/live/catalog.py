@@ -1,0 +1,96 @@
+"""Asks a source what its tables look like."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import inspect, text
+from sqlalchemy.exc import SAWarning
+
+from dbml.database.session import Session
+from dbml.errors import DbmlError
+from dbml.sources.live.definition import ColumnKind
+from dbml.sources.live.queries import quoted, select_all
+
+TYPE_SAMPLE_ROWS = 100
+# By PostgreSQL's type numbers and the Oracle driver's names. None is a type that is left out.
+KINDS: dict[int | str, ColumnKind | None] = {
+    **dict.fromkeys([20, 21, 23, "DB_TYPE_NUMBER"], "integer"),
+    **dict.fromkeys([1184, "DB_TYPE_TIMESTAMP_TZ", "DB_TYPE_TIMESTAMP_LTZ"], "zoned"),
+    **dict.fromkeys([1114, "DB_TYPE_TIMESTAMP"], "plain"),
+    **dict.fromkeys([1082, "DB_TYPE_DATE"], "date"),
+    **dict.fromkeys([17, *(f"DB_TYPE_{name}" for name in ["BLOB", "CLOB", "NCLOB", "BFILE", "LONG", "LONG_RAW"])]),
+    **dict.fromkeys(f"DB_TYPE_{name}" for name in ["JSON", "OBJECT", "XMLTYPE", "VECTOR"]),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, a view, or a preset's select."""
+
+    relation: str
+    schema: str | None = None
+    columns: list[str] = field(default_factory=list)
+    key: list[str] = field(default_factory=list)
+    # The columns that lead an index. None for a view or a select, whose indexes are unknown.
+    indexed: set[str] | None = None
+    has_rowid: bool = False
+
+
+def find_table(session: Session, name: str) -> Table | None:
+    """`name` is TABLE or SCHEMA.TABLE, as it is spelled or as SQL would fold it."""
+    inspector = inspect(session.connection)
+    dialect = session.connection.dialect
+
+    def stored(part: str) -> str:
+        return dialect.denormalize_name(part) if dialect.requires_name_normalize else part
+
+    schema, dot, table = (part.strip('"') for part in name.partition("."))
+    readings: list[tuple[str | None, str]] = [(None, name.strip('"')), (None, name.lower())]
+    readings += [(schema, table), (schema.lower(), table.lower())] if dot else []
+    for owner, table in readings:
+        if owner and session.dialect == "sqlite" and owner != "main":
+            continue
+        if not inspector.has_table(table, owner):
+            continue
+        with warnings.catch_warnings(action="ignore", category=SAWarning):
+            key = inspector.get_pk_constraint(table, owner)["constrained_columns"]
+            indexes: list[Any] = inspector.get_indexes(table, owner)
+            columns = [stored(column["name"]) for column in inspector.get_columns(table, owner)]
+        is_view = table.lower() in map(str.lower, inspector.get_view_names(owner))
+        leading = [*key[:1], *(index["column_names"][0] for index in indexes)]
+        return Table(
+            ".".join(quoted(stored(part)) for part in (owner, table) if part),
+            owner,
+            columns,
+            [stored(column) for column in key],
+            None if is_view else {stored(column) for column in leading if column},
+            session.dialect == "sqlite"
+            and not is_view
+            and inspector.get_table_options(table, owner).get("sqlite_with_rowid", True),
+        )
+    return None
+
+
+def require_table(session: Session, name: str) -> Table:
+    if table := find_table(session, name):
+        return table
+    raise DbmlError(
+        f"There is no table or view {name!r} that this user can see. Check the spelling, write it as SCHEMA.TABLE, "
+        "or name its database with --source-url."
+    )
+
+
+def column_kinds(session: Session, relation: str, where: str | None) -> dict[str, ColumnKind]:
+    """The columns that can be read as text. SQLite has no column types to rely on, so its values are asked."""
+    count = TYPE_SAMPLE_ROWS if session.dialect == "sqlite" else 0
+    result = session.connection.execute(text(select_all(relation, where, count, session.dialect)))
+    description, rows = result.cursor.description, result.all()
+    kinds: dict[str, ColumnKind | None] = {}
+    for number, (name, code, *_) in enumerate(description):
+        types = {type(row[number]) for row in rows if row[number] is not None}
+        if session.dialect == "sqlite":
+            kinds[name] = None if bytes in types else "integer" if types == {int} else "text"
+        else:
+            kinds[name] = KINDS.get(getattr(code, "name", code), "text")
+    return {name: kind for name, kind in kinds.items() if kind}

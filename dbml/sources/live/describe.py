@@ -1,0 +1,184 @@
+"""Works out, from the options and the source's catalogue, how a source is to be followed."""
+
+import re
+from collections.abc import Mapping
+
+from dbml.database.session import Session
+from dbml.errors import DbmlError
+from dbml.schedules.kinds import SCHEDULE_KINDS
+from dbml.sources.columns import Aliases, Fields, match_columns, match_event_columns
+from dbml.sources.live.catalog import Table, column_kinds, find_table, require_table
+from dbml.sources.live.definition import Attachment, AttachOptions, Log, Shape
+from dbml.sources.live.lists import MOST_ROWS
+from dbml.sources.live.presets import find_preset
+from dbml.sources.live.queries import ROWID, select_all
+
+# Fields that say how to follow a table.
+FOLLOWING: Aliases = {
+    "row_key": [],
+    "row_order": [],
+    "changed_at": ["updated_at modified_at last_modified last_updated last_update"],
+    "reject_reason": [],
+}
+# PostgreSQL's functions take 100 arguments.
+MOST_ATTRIBUTES = 50
+QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--.*""")
+
+
+def describe_source(
+    session: Session, name: str, options: AttachOptions, source_url: str | None
+) -> tuple[Attachment, list[str]]:
+    """The definition to store, and advice for the user."""
+    if ";" in QUOTED_OR_COMMENT.sub("", options.where or ""):
+        raise DbmlError("--where takes one condition, such as \"env = 'prod'\". Leave out the semicolon.")
+    notes: list[str] = []
+    list_zone = log_zone = options.timezone
+    if options.preset:
+        label, selects, fixed_zone = _preset_selects(session, options, notes)
+        log_zone, list_zone = fixed_zone or log_zone, list_zone or fixed_zone
+        table = Table(f"({selects.pop('events')}\n)") if "events" in selects else None
+        lists = {kind: _listing(session, kind, f"({select}\n)", options) for kind, select in selects.items()}
+    else:
+        label, kind = options.table or name, options.kind or "events"
+        if kind not in {"events", *SCHEDULE_KINDS}:
+            raise DbmlError(f"`attach` cannot follow {kind!r}. Give --kind one of events, {', '.join(SCHEDULE_KINDS)}.")
+        found = require_table(session, label)
+        table = found if kind == "events" else None
+        lists = {} if table else {kind: select_all(found.relation, options.where, MOST_ROWS + 1, session.dialect)}
+    log = table and _describe_log(session, table, name, options, log_zone, notes)
+    attachment = Attachment(
+        name,
+        label,
+        source_url,
+        options.timeout.total_seconds(),
+        log,
+        lists,
+        bool(options.preset),
+        {} if log else dict(options.columns),
+        options.process,
+        list_zone,
+        options.date_order,
+    )
+    return attachment, notes
+
+
+def _preset_selects(
+    session: Session, options: AttachOptions, notes: list[str]
+) -> tuple[str, dict[str, str], str | None]:
+    """The preset's label, its selects, and the zone of its times if that is always the same."""
+    preset = find_preset(options.preset or "")
+    names = preset.setting("tables")
+    if options.table and not names:
+        raise DbmlError(f"The preset {preset.name} names its own tables. Leave out --table.")
+    found: dict[str, Table] = {}
+    if names:
+        # --table stands for the first table, and the others are looked for in its schema.
+        main = found[names[0]] = require_table(session, options.table or names[0])
+        others = {other: find_table(session, f"{main.schema}.{other}" if main.schema else other) for other in names[1:]}
+        found |= {other: table for other, table in others.items() if table}
+        if main.indexed is not None:
+            indexed = {column.lower() for column in main.indexed}
+            notes += [_index_advice(main, column) for column in preset.setting("indexes") if column not in indexed]
+    selects = preset.selects(
+        session.dialect,
+        {name: table.relation for name, table in found.items()},
+        {name: [column.lower() for column in table.columns] for name, table in found.items()},
+    )
+    if options.kind:
+        if options.kind not in selects:
+            raise DbmlError(f"The preset {preset.name} gives no {options.kind}. It gives {', '.join(selects)}.")
+        selects = {kind: select for kind, select in selects.items() if kind in {options.kind, "warnings"}}
+    return f"preset {preset.name}", selects, next(iter(preset.setting("timezone")), None)
+
+
+def _listing(session: Session, kind: str, relation: str, options: AttachOptions) -> str:
+    """A filter applies to a preset's other blocks too, if they have the columns that it names."""
+    where = options.where if kind != "warnings" else None
+    if where:
+        words = set(re.findall(r"\w+", re.sub(r"'[^']*'", "", where).lower()))
+        columns = {column.lower() for column in column_kinds(session, relation, None)}
+        of_the_log = {"case_id", "activity", "status", "event_type", "started_at", "ended_at", "occurred_at"}
+        where = where if words & columns and not words & (of_the_log | set(FOLLOWING)) else None
+    return select_all(relation, where, MOST_ROWS + 1, session.dialect)
+
+
+def _describe_log(
+    session: Session, table: Table, name: str, options: AttachOptions, timezone: str | None, notes: list[str]
+) -> Log:
+    kinds = column_kinds(session, table.relation, options.where)
+    mapped = {field: column for field, column in options.columns.items() if field not in FOLLOWING}
+    chosen = {field: column for field, column in options.columns.items() if field in FOLLOWING}
+    following = match_columns(list(kinds), FOLLOWING, chosen)
+    fields = _match_fields(list(kinds), mapped, options.process)
+    shape = _shape(fields)
+    key = list(following.columns.get("row_key", () if "row_key" in chosen else table.key))
+    key = key if set(key) <= set(kinds) else []
+
+    times = fields.columns["occurred_at" if shape == "event" else "started_at"]
+    if "row_order" in following:
+        order = following.columns["row_order"][0]
+    elif table.has_rowid:
+        order, kinds = ROWID, {**kinds, ROWID: "integer"}
+    else:
+        ids = [column for column in (key if len(key) == 1 else ["id", "ID"]) if kinds.get(column) == "integer"]
+        # The first that has an index; with none, the time is the surer guide to what is new.
+        order = next((column for column in [times[0], *ids][::-1] if column in (table.indexed or ())), times[0])
+        order = ids[0] if ids and table.indexed is None else order
+    if order != ROWID and table.indexed is not None and order not in table.indexed:
+        notes.append(_index_advice(table, order))
+
+    changed_at = next(iter(following.columns.get("changed_at", ())), None)
+    if changed_at and "changed_at" not in chosen and table.indexed is not None and changed_at not in table.indexed:
+        notes.append(
+            f"With an index on {changed_at}, attaching again would let each tick see changes to old rows at once."
+        )
+        changed_at = None
+    if changed_at and kinds[changed_at] == "integer":
+        # It counts from 1970, in a unit that the reading of text works out.
+        kinds[changed_at] = "text"
+
+    helpers = {ROWID, *FOLLOWING, *following.columns.get("changed_at", ()), *following.columns.get("reject_reason", ())}
+    attributes = [column for column in fields.unused(list(kinds)) if not {column, column.lower()} & helpers]
+    if len(attributes) > MOST_ATTRIBUTES:
+        notes.append(f"Only the first {MOST_ATTRIBUTES} other columns are kept as attributes.")
+    process = options.process or (None if "process" in fields else name)
+    if process and not options.process:
+        notes.append(f"No column is process, so the process is {name!r}. Name another with --process.")
+    if shape == "case":
+        notes.append("No column is case_id, so each row is a whole case. If rows are steps, add --map case_id=COLUMN.")
+    all_fields = {**fields.columns, **{f: c for f, c in following.columns.items() if f == "reject_reason"}}
+    return Log(
+        table.relation,
+        kinds,
+        {field: list(columns) for field, columns in all_fields.items()},
+        shape,
+        attributes[:MOST_ATTRIBUTES],
+        key,
+        order,
+        changed_at,
+        options.where,
+        process,
+        timezone,
+        options.date_order,
+        {**session.settings.event_types, **{text or "null": meaning for text, meaning in options.statuses.items()}},
+        options.slice_rows,
+    )
+
+
+def _match_fields(names: list[str], mapped: Mapping[str, str], process: str | None) -> Fields:
+    mapped = {**mapped, **({"process": ""} if process else {})}
+    fields = match_event_columns(names, mapped)
+    if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
+        # A list of whole runs names the job that ran, and that job is the process.
+        return Fields({"process": fields.columns["activity"], **fields.columns})
+    return fields
+
+
+def _shape(fields: Fields) -> Shape:
+    if "started_at" not in fields:
+        return "event"
+    return "case" if "case_id" not in fields else "step" if "activity" in fields else "only_step"
+
+
+def _index_advice(table: Table, column: str) -> str:
+    return f"{table.relation} has no index on {column}, so each tick scans it. If it is large, ask its owner for one."

@@ -1,0 +1,67 @@
+"""Reads a preset: a SQL file with a select for each kind of input that it gives. docs/attach.md has the format."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import TemplateError
+
+from dbml.database.statements import BLOCK_START, SQL_ROOT, split_statements, sql_environment
+from dbml.errors import DbmlError
+
+FOLDER = SQL_ROOT / "presets"
+BLOCKS = ("events", "schedules", "dependencies", "warnings")
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    source: str
+
+    def setting(self, name: str) -> list[str]:
+        """The words of a header line such as `-- tables: a, b`."""
+        return " ".join(re.findall(rf"^-- {name}: (.+)$", self.source, re.MULTILINE)).replace(",", " ").split()
+
+    def selects(self, dialect: str, renamed: Mapping[str, str], columns: Mapping[str, list[str]]) -> dict[str, str]:
+        """Each block's select. `renamed` gives tables other names, and `columns` lists those of each table found."""
+        preamble, *parts = BLOCK_START.split(self.source)
+        blocks = dict(zip(parts[::2], (preamble + body for body in parts[1::2]), strict=True)) or {"events": preamble}
+        selects = {}
+        for block, source in blocks.items():
+            try:
+                statements = split_statements(sql_environment(dialect).from_string(source).render(columns=columns))
+            except TemplateError as error:
+                raise DbmlError(f"The preset {self.name} cannot be read: {error}") from None
+            if block not in BLOCKS or len(statements) > 1:
+                raise DbmlError(
+                    f"The preset {self.name} has a wrong block, {block}. Each holds one select, and is named one of "
+                    f"{', '.join(BLOCKS)}."
+                )
+            if statements:
+                selects[block] = re.sub(
+                    r"\b((?:from|join)\s+)([\w.]+)",
+                    lambda match: match[1] + renamed.get(match[2], match[2]),
+                    statements[0],
+                    flags=re.IGNORECASE,
+                )
+        if not selects:
+            raise DbmlError(
+                f"The preset {self.name} does not read {dialect} databases. Name its own with --source-url."
+            )
+        return selects
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.sql"))
+
+
+def find_preset(name_or_path: str) -> Preset:
+    name = name_or_path.lower().replace("-", "_")
+    path = FOLDER / f"{name}.sql" if name in preset_names() else Path(name_or_path)
+    if not path.is_file():
+        raise DbmlError(f"There is no preset {name_or_path!r}. Give a file, or one of {', '.join(preset_names())}.")
+    try:
+        return Preset(path.stem, path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise DbmlError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,104 @@
+"""Reads a log in another database, with the same SQL as a local one, and the loader's reading of times and counts."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlalchemy import Row, text
+
+from dbml.database.session import Session
+from dbml.sources.files.text import Integers
+from dbml.sources.live.definition import Log
+from dbml.sources.live.queries import QuotedLog, macros
+from dbml.sources.numbers import read_counts
+from dbml.sources.times import NO_TIME, TimeReader
+from dbml.times import find_zone
+
+BATCH_ROWS = 50_000
+KEY_LENGTH = 32
+STAGED_NUMBERS = {"row_order", "start_ms", "start_repeat_ms", "end_ms", "end_repeat_ms", "row_count"}
+
+
+def read_plan(session: Session, log: Log, progress: Mapping[str, Any], now_ms: int) -> dict[str, Any]:
+    """The row of dbml_work_live_plan. `progress` is the log's row in dbml_live_logs."""
+    known = macros("_selects", session.dialect).bound_value
+    select = macros("_reading", session.dialect).plan(QuotedLog(log), known)
+    return dict(session.connection.execute(text(select), {**progress, "now_ms": now_ms}).mappings().one())
+
+
+def read_rows(session: Session, log: Log, plan: Mapping[str, Any], open_places: list[int]) -> Iterator[pa.Table]:
+    known = macros("_selects", session.dialect).bound_value
+    select = macros("_reading", session.dialect).rows(QuotedLog(log), known, open_places, True)
+    yield from (understand(texts, log) for texts in _batches(session, select, plan))
+
+
+def read_keys(session: Session, log: Log, *, in_sql: bool) -> pa.Table:
+    """The key of every row in the source."""
+    select = macros("_reading", session.dialect).keys(QuotedLog(log))
+    keys = pa.concat_tables(_batches(session, select, {}))
+    return keys if in_sql else _with_short_keys(keys)
+
+
+def read_first(session: Session, log: Log, count: int, *, in_sql: bool) -> Iterator[pa.Table]:
+    """The oldest rows, as a tick would stage them: understood in SQL, or in Python."""
+    batches = _batches(session, macros("_reading", session.dialect).first_of(QuotedLog(log), count, not in_sql), {})
+    return batches if in_sql else (understand(texts, log) for texts in batches)
+
+
+def understand(texts: pa.Table, log: Log) -> pa.Table:
+    """Rows with their times and counts as text, in the columns of dbml_work_live_rows."""
+    cells = {name: texts[f"{name}_text"].combine_chunks() for name in ("start", "end", "count")}
+    rows = _with_short_keys(texts).drop_columns([f"{name}_text" for name in cells] + ["reason"])
+    is_unreadable = np.zeros(len(rows), np.bool_)
+
+    def reader(zone: str) -> TimeReader:
+        return TimeReader(find_zone(zone), log.date_order, lambda: [cells["start"], cells["end"]])
+
+    for name in ("start", "end"):
+        in_zone = reader(log.timezone or "UTC")
+        times = in_zone.read(cells[name])
+        has_no_zone = np.zeros(len(rows), np.bool_)
+        if in_zone.is_zone_assumed and not log.timezone:
+            # The times that move with the assumed zone are the ones that name none.
+            has_no_zone = reader("Etc/GMT+1").read(cells[name]).ms != times.ms
+        rows = rows.append_column(f"{name}_ms", [_nullable(times.ms)])
+        rows = rows.append_column(f"{name}_repeat_ms", [pa.array(times.repeat_ms, mask=has_no_zone)])
+        is_unreadable |= times.is_unreadable
+    reason = pc.coalesce(texts["reason"], pc.if_else(is_unreadable, "unreadable time", pa.scalar(None, pa.string())))
+    return rows.append_column("reason", reason).append_column("row_count", [read_counts(cells["count"], ".")])
+
+
+def _nullable(ms: Integers) -> pa.Array:
+    return pa.array(ms, mask=ms == NO_TIME)
+
+
+def _batches(session: Session, select: str, binds: Mapping[str, Any]) -> Iterator[pa.Table]:
+    """At least one batch, and only the last is short."""
+    with session.connection.execute(text(select).execution_options(stream_results=True), binds) as result:
+        names = list(result.keys())
+        while len(rows := result.fetchmany(BATCH_ROWS)) == BATCH_ROWS:
+            yield _table(names, rows)
+        yield _table(names, rows)
+
+
+def _table(names: list[str], rows: Sequence[Row[Any]]) -> pa.Table:
+    columns = {}
+    for number, name in enumerate(names):
+        cells = [row[number] for row in rows]
+        if name in STAGED_NUMBERS:
+            columns[name] = pa.array(cells, pa.int64())
+        else:
+            # SQLite's text may hold a NUL, which PostgreSQL's cannot.
+            columns[name] = pc.replace_substring(pa.array(cells, pa.string()), "\0", "\ufffd")
+    return pa.table(columns)
+
+
+def _with_short_keys(rows: pa.Table) -> pa.Table:
+    """SQLite cannot hash, so its keys come whole, and might not fit another database's index."""
+    for name in {"row_key", "digest"} & set(rows.column_names):
+        keys = [hashlib.sha256(key.encode()).hexdigest()[:KEY_LENGTH] for key in rows[name].to_pylist()]
+        rows = rows.drop_columns(name).append_column(name, [pa.array(keys, pa.string())])
+    return rows

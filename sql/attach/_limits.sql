@@ -1,0 +1,11 @@
+{# A row's place in its table's order is a whole number: an id, or a time in microseconds. This is below them all. #}
+{% set lowest = -50000000000000000 %}
+
+{# A commit may be this late and still be read by the next tick. #}
+{% set overlap_ms = 10 * minute_ms %}
+
+{# The near sweep starts again after this many ticks. #}
+{% set near_ticks = 20 %}
+
+{# Rows are often logged a little out of order. Only a longer step back is the clock change. #}
+{% set jitter_ms = 5 * minute_ms %}

@@ -1,0 +1,26 @@
+import pytest
+
+from dbml.database.connection import Database
+from tests.support.live import Source
+
+
+@pytest.fixture
+def local(database):
+    return Source(database, database)
+
+
+@pytest.fixture
+def remote(database, provider):
+    with provider.create(migrated=False) as url, Database(url) as owner:
+        yield Source(database, owner, url)
+
+
+@pytest.fixture(params=["local", "remote"])
+def source(request, database):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def postgresql_only(dialect):
+    if dialect != "postgresql":
+        pytest.skip("SQLite has one writer at a time, and no server.")
