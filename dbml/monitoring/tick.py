@@ -21,6 +21,7 @@ from dbml.models.registry import active_model
 from dbml.models.runtime import write_outputs
 from dbml.monitoring.anomalies.regimes import watch_regimes
 from dbml.monitoring.anomalies.step_outliers import flag_step_outliers
+from dbml.sources.live.sync import read_attached
 
 SCORE_JOB = "score"
 MODEL_JOB = "model"
@@ -29,7 +30,7 @@ DEFAULT_STALE_AFTER = timedelta(minutes=15)
 # A stage takes the database and the tick's time in milliseconds, and opens its own transactions.
 # Each has a row in dbml_health, and one that fails stops no other.
 Stage = Callable[[Database, int], object]
-STAGES_BEFORE: dict[str, Stage] = {}
+STAGES_BEFORE: dict[str, Stage] = {"attach": read_attached}
 STAGES_AFTER: dict[str, Stage] = {"forecast": forecast, "step_outliers": flag_step_outliers, "regimes": watch_regimes}
 # These come last, also after a tick that failed, and never in a tick as of another time.
 STAGES_LIVE: dict[str, Stage] = {"alerts": alert}

@@ -51,8 +51,8 @@ def sync(database: Database, now_ms: int | None = None, *, full: bool = False) -
     return failures
 
 
-def tick_stage(database: Database, _as_of_ms: int) -> None:
-    """A source is read as it is now, whatever time the tick scores."""
+def read_attached(database: Database, _as_of_ms: int) -> None:
+    """The stage of a tick. A source is read as it is now, whatever time the tick scores."""
     sync(database)
 
 
