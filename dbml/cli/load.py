@@ -20,7 +20,9 @@ def load(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="CSV, Parquet, Excel, JSON Lines or XES; gzipped too.")
     ],
-    kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="What the rows are.")] = "events",
+    kind: Annotated[
+        str, typer.Option("--kind", metavar="KIND", help="What the rows are: events, schedules, dependencies, ...")
+    ] = "events",
     maps: Annotated[
         list[str] | None,
         typer.Option(

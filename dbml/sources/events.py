@@ -179,13 +179,13 @@ class EventReader:
         count_texts = without_null_words(self.fields.read(batch, "row_count"))
         counts = read_counts(count_texts, self.options.decimal)
         if counts.null_count > count_texts.null_count:
-            columns["row_count"] = odd = pc.if_else(counts.is_null(), count_texts, NO_TEXT)
+            columns["row_count_text"] = odd = pc.if_else(counts.is_null(), count_texts, NO_TEXT)
             oddity = "Row counts that are not whole numbers, kept as attributes"
             self.oddities[oddity] += int((flags(odd.is_valid()) & is_kept).sum())
         if (is_note := (status == PROGRESS) | (status == SKIPPED)).any():
             # Many spellings become `progress`, and rows that differ only in that are still different rows.
             spelled = pc.utf8_lower(status_texts)
-            columns["event_type"] = pc.if_else(is_note & flags(pc.not_equal(spelled, "progress")), spelled, NO_TEXT)
+            columns["logged_as"] = pc.if_else(is_note & flags(pc.not_equal(spelled, "progress")), spelled, NO_TEXT)
         self.attributes.update(name for name, texts in columns.items() if texts.null_count < len(texts))
         return counts, attributes_json(columns, len(batch.positions))
 

@@ -22,6 +22,7 @@ from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings, stored_zone
 from dbml.errors import DbmlError
 from dbml.schedules.kinds import SCHEDULE_KINDS
+from dbml.schedules.runs import update_runs
 from dbml.settings import Settings
 from dbml.sources.event_kind import EVENTS
 from dbml.sources.files.text import TextBatch
@@ -127,6 +128,7 @@ def _write(
         report.case_count = refresh_changed(session)
         if stored_keys:
             KINDS[options.kind].finish(session, stored_keys, report)
+        update_runs(session)
         progress(REFRESHING, 1)
     return report
 

@@ -58,12 +58,12 @@ class _Keys:
         pairs = pa.array(codes).dictionary_encode()
         process_indices, name_indices = np.divmod(pairs.dictionary.to_numpy(), name_count)
         keys = self._distinct_keys(processes.dictionary.take(process_indices), encoded.dictionary.take(name_indices))
-        return keys.take(pairs.indices.to_numpy())
+        return keys[np.asarray(pairs.indices, np.int64)]
 
     def _distinct_keys(self, processes: pa.Array, names: pa.Array) -> Integers:
         labels = pc.binary_join_element_wise(processes, names, "\0")
         places = pc.index_in(labels, self.labels)
-        keys = np.append(self.keys, 0)[places.fill_null(-1).to_numpy()]
+        keys: Integers = np.append(self.keys, 0)[places.fill_null(-1).to_numpy()]
         new = np.flatnonzero(flags(places.is_null()) & flags(names.is_valid()))
         if len(new):
             self.session.clear("dbml_work_names")

@@ -24,7 +24,7 @@ EARLIEST_MS, LATEST_MS = (np.datetime64(year, "ms").astype(np.int64) for year in
 PARTS = (
     r"(?i)^(?P<date>.+?)(?:(?:[T ,_:-]+| at )(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)"
     r"(?:[.,:](?P<milli>\d{1,3})\d*)?)?[\s\pZ]*(?P<half>[AP]M)?\s*(?P<zone>[A-Z][\w/+:-]*|[+-][\d:]+(?: [A-Z]+)?)?"
-    r"(?P<year> \d{4})?)?$"
+    r"(?P<year> \d{4})?(?: \(.*\)|\[.*\])?)?$"
 )
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)?([.,]\d+)?(Z|[+-][\d:]+)?$"
 # A spreadsheet shortens epoch numbers to 1.71043E+12, which is no longer a time.

@@ -139,5 +139,5 @@ def test_a_row_count_that_could_be_either_stops():
 
 def test_an_odd_row_count_loses_neither_the_event_nor_the_cell(tmp_path):
     result = read(tmp_path, f"case_id,occurred_at,row_count\n1,{START},about 5\n")
-    assert result.column("attributes") == ['{"row_count":"about 5"}']
+    assert result.column("attributes") == ['{"row_count_text":"about 5"}']
     assert "not whole numbers" in result.notes

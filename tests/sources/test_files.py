@@ -151,6 +151,11 @@ def test_a_broken_json_line_is_rejected_alone(tmp_path):
     assert result.rejections == [(2, "malformed row", '{"case_id": 1,'), (3, "malformed row", "[1]")]
 
 
+def test_half_an_emoji_in_json_does_not_stop_the_load(tmp_path):
+    line = json.dumps({**RECORDS[0], "note": "cut \ud83d"})
+    assert read(tmp_path, line, "log.jsonl").column("attributes") == ['{"note":"cut ?"}']
+
+
 def test_a_json_key_may_first_appear_late(tmp_path):
     lines = ['{"case_id": 1, "started_at": "2024-03-04"}'] * 20_001
     lines.append('{"case_id": 2, "started_at": "2024-03-04", "ended_at": "2024-03-05", "tags": ["a"]}')

@@ -5,6 +5,7 @@ import io
 import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from statistics import mode
 from typing import IO
 
 import numpy as np
@@ -20,6 +21,7 @@ from dbml.sources.limits import MAX_ROW_BYTES
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 BATCH_BYTES = 8 * MAX_ROW_BYTES
+MAX_WAITING_ODD_ROWS = 300_000
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ def _layout(head: str, separator: str, expected: Collection[str]) -> Layout:
     numbered = [(row, reader.line_num) for row in itertools.islice(reader, HEADER_SEARCH_ROWS)] or [([], 0)]
     header = find_header([row for row, _ in numbered], expected)
     names, lines = numbered[header.row_index]
+    # Where only the header or only the rows end in a separator, the header gives way, and the rows stay on the fast path.
+    rows = [row for row, _ in numbered[header.row_index + 1 :] if any(row)]
+    width = mode(map(len, rows)) if rows else len(names)
+    if not any(names[width:]) and not any(any(row[len(names) :]) for row in rows):
+        names = (names + [""] * width)[:width]
     return Layout(separator, header, names, lines, padded=f'{separator} "' in head and f'{separator}"' not in head)
 
 
@@ -70,7 +77,7 @@ class _Reader:
     def batches(self, stream: IO[bytes]) -> Iterator[TextBatch]:
         pending = self.schema.empty_table()
         for block in self._blocks(stream):
-            if pending.num_rows >= batch_rows(len(self.names)) or pending.nbytes > BATCH_BYTES:
+            if pending.num_rows + len(self.odd_rows) >= batch_rows(len(self.names)) or pending.nbytes > BATCH_BYTES:
                 yield self._batch(pending, is_last=False)
                 pending = self.schema.empty_table()
             pending = pa.concat_tables([pending, pa.Table.from_batches([block])])
@@ -116,7 +123,8 @@ class _Reader:
 
     def _keep_odd_row(self, row: arrow_csv.InvalidRow) -> str:
         self.odd_rows.append((row.number - self.layout.skipped_lines + self.layout.header.row_index + 1, row.text))
-        return "skip"
+        # Arrow gives no batch until a row fits, so a file in which none does would pile up here.
+        return "skip" if len(self.odd_rows) <= MAX_WAITING_ODD_ROWS else "error"
 
     def _batch(self, table: pa.Table, is_last: bool) -> TextBatch:
         odd_positions = [position for position, _ in self.odd_rows]

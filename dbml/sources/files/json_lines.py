@@ -68,14 +68,18 @@ def _batch(items: list[Item]) -> TextBatch:
     for position, value, text in items:
         if isinstance(value, dict):
             positions.append(position)
-            records.append({_storable(key): _storable(value_text(cell)) for key, cell in value.items()})
+            records.append({key: cell if type(cell) is str else value_text(cell) for key, cell in value.items()})
         else:
             malformed.append((position, text.strip().replace("\0", "\ufffd")))
     if malformed and not records and malformed[0][0] == 1:
         raise DbmlError(f"line 1 is not a whole JSON object ({malformed[0][1][:60]!r}). Write one object a line.")
-    return text_batch(records_table(records), np.array(positions, np.int64), malformed)
+    try:
+        table = records_table(records)
+    except UnicodeEncodeError:
+        table = records_table([{_storable(key): _storable(cell) for key, cell in row.items()} for row in records])
+    return text_batch(table, np.array(positions, np.int64), malformed)
 
 
 def _storable(text: str) -> str:
     """JSON can spell half of a surrogate pair, which UTF-8 cannot hold."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+    return text.encode("utf-8", "replace").decode()

@@ -66,6 +66,6 @@ def _read(content: Content, stream: IO[bytes], expected: Collection[str], option
         return TextTable(XES, xes_batches(stream, options.encoding))
     if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', "[{")):
         return TextTable(f"JSON ({encoding})", json_batches(content, stream, encoding))
-    if suffix in (".parquet", ".xlsx") or sum(character < " " for character in start) > len(start) / 20:
+    if suffix in (".parquet", ".xlsx") or sum(character < "\x1b" for character in start) > 20 + len(start) / 20:
         raise DbmlError("it is not CSV, Parquet, Excel, JSON Lines or XES. Export it again as one of these.")
     return read_delimited(content, stream, expected, encoding)

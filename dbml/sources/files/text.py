@@ -94,7 +94,7 @@ def records_table(records: Sequence[dict[str, str]]) -> pa.Table:
     for record in records:
         names.update(record)
     check_width(len(names))
-    return pa.table({name: pa.array([record.get(name) for record in records], pa.string()) for name in names})
+    return pa.Table.from_struct_array(pa.array(records, pa.struct([(name, pa.string()) for name in names])))
 
 
 def batch_rows(width: int) -> int:

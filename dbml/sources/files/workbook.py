@@ -55,7 +55,7 @@ def _choose_sheet(headers: dict[str, Header]) -> str:
 
 
 def _rows(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     check_width(sheet.width)
     if sheet.height:
         for row in sheet.iter_rows():

@@ -1,5 +1,6 @@
 """XES (IEEE 1849), streamed. A row is an event, with its trace's attributes as `case:...` columns."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO
 from xml.parsers import expat
@@ -16,7 +17,7 @@ MAX_DEPTH = 100
 
 def xes_batches(stream: IO[bytes], encoding: str | None) -> Iterator[TextBatch]:
     log = _Log()
-    parser = expat.ParserCreate(encoding)
+    parser = expat.ParserCreate(encoding, intern=None)
     parser.StartElementHandler, parser.EndElementHandler = log.start, log.end
     parser.EntityDeclHandler = _refuse_entity
     fed = 0
@@ -74,13 +75,10 @@ class _Log:
 
     def _close_trace(self, trace: dict[str, str]) -> None:
         shared = {f"case:{key}": value for key, value in trace.items()}
-        seen: dict[frozenset[tuple[str, str]], int] = {}
+        self.repeats += _repeats(self.events)
         for event in self.events:
-            signature = frozenset(event.items())
-            seen[signature] = repeat = seen.get(signature, -1) + 1
-            self.repeats.append(repeat)
             event.update(shared)
-            self.cell_count += len(event) + 1
+        self.cell_count += sum(map(len, self.events), len(self.events))
         self.rows += self.events
         self.events = []
 
@@ -90,6 +88,20 @@ class _Log:
         self.next_position += len(self.rows)
         self.rows, self.repeats, self.cell_count = [], [], 0
         return batch
+
+
+def _repeats(events: list[dict[str, str]]) -> list[int]:
+    """How many equal events come before each one. Only those that share a time need comparing."""
+    times = [event.get("time:timestamp") for event in events]
+    repeats = [0] * len(events)
+    if len(set(times)) < len(times):
+        counts = Counter(times)
+        seen: dict[frozenset[tuple[str, str]], int] = {}
+        for index, time in enumerate(times):
+            if counts[time] > 1:
+                signature = frozenset(events[index].items())
+                seen[signature] = repeats[index] = seen.get(signature, -1) + 1
+    return repeats
 
 
 def _refuse_entity(name: str, *_: object) -> None:
