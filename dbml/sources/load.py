@@ -51,7 +51,7 @@ def load_files(
     progress: Progress | None = None,
 ) -> LoadReport:
     """Load all the files or none. A dry run reports the same, and writes nothing."""
-    options = _checked(options)
+    options = checked_options(options)
     names = {
         *KINDS[options.kind].column_names,
         *(part for column in options.columns.values() for part in column.split("+")),
@@ -69,10 +69,10 @@ def load_table(
     dry_run: bool = False,
 ) -> LoadReport:
     """Load rows from memory as if they were a file called `name`."""
-    return _load(database, [table_input(table, name)], _checked(options), dry_run, None)
+    return _load(database, [table_input(table, name)], checked_options(options), dry_run, None)
 
 
-def _checked(options: LoadOptions | None) -> LoadOptions:
+def checked_options(options: LoadOptions | None) -> LoadOptions:
     options = options or LoadOptions()
     if options.kind not in KINDS:
         raise DbmlError(f"There is no kind {options.kind!r}. Give --kind one of {', '.join(KINDS)}.")
@@ -90,11 +90,11 @@ def _load(
         return _write(database, inputs, options, False, progress or (lambda *_: None))
     with tempfile.TemporaryDirectory(prefix="dbml-") as folder:
         url = URL.create("sqlite", database=str(Path(folder, "dry-run.db")))
-        with Database(url, _settings_in_force(database)) as scratch:
+        with Database(url, settings_in_force(database)) as scratch:
             return _write(scratch, inputs, options, True, progress or (lambda *_: None))
 
 
-def _settings_in_force(database: Database) -> Settings:
+def settings_in_force(database: Database) -> Settings:
     """The config, and what the database has stored where the config is silent. A dry run needs no schema."""
     settings = database.settings
     with suppress(DbmlError), database.reading() as session:

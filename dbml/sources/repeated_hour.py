@@ -29,7 +29,8 @@ class RepeatedHour:
             rows = rows.filter(~is_doubtful)
         if rows.num_rows > 1:
             steps = np.diff(_first_time(rows, "ms"))
-            ids = rows["case_id"].combine_chunks()
+            # Rows that are whole cases have no id yet, and are compared within their process.
+            ids = pc.coalesce(rows["case_id"], rows["process"]).combine_chunks()
             in_case = steps[flags(pc.equal(ids[1:], ids[:-1]))]
             self.forward_steps += int((steps > 0).sum())
             self.back_steps += int((steps < -JITTER_MS).sum())

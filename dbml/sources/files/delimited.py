@@ -55,7 +55,7 @@ def _layout(head: str, separator: str, expected: Collection[str]) -> Layout:
     numbered = [(row, reader.line_num) for row in itertools.islice(reader, HEADER_SEARCH_ROWS)] or [([], 0)]
     header = find_header([row for row, _ in numbered], expected)
     names, lines = numbered[header.row_index]
-    # Where only the header or only the rows end in a separator, the header gives way, and the rows stay on the fast path.
+    # If only the header or only the rows end in a separator, the header gives way, so rows stay on the fast path.
     rows = [row for row, _ in numbered[header.row_index + 1 :] if any(row)]
     width = mode(map(len, rows)) if rows else len(names)
     if not any(names[width:]) and not any(any(row[len(names) :]) for row in rows):

@@ -25,8 +25,7 @@ from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
 from dbml.sources.live.registry import Stored, register, stored_attachments
 from dbml.sources.live.report import check_sample, describe_result, describe_sample
 from dbml.sources.live.sync import Batch, Reading, apply_batch
-from dbml.sources.load import _checked as checked_options
-from dbml.sources.load import _settings_in_force as settings_in_force
+from dbml.sources.load import checked_options, settings_in_force
 from dbml.sources.options import LoadOptions
 from dbml.sources.reports import LoadReport, SourceReport
 from dbml.times import now_ms
