@@ -62,7 +62,7 @@ class Split:
 def thesis_errors(
     database: Database, until: datetime, moments: pd.DataFrame, families: Sequence[str] = FAMILIES, seconds: float = 20
 ) -> dict[str, float]:
-    """Each model's MAE in seconds at `moments` (case_key, at_ms, actual_ms): the better of its two ways between rows."""
+    """Each model's MAE in seconds at `moments` (case_key, at_ms, actual_ms), by its better way between rows."""
     actual = moments["actual_ms"].to_numpy(float)
     return {
         name: min(float(np.abs(way - actual).mean()) for way in ways) / 1000

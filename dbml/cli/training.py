@@ -11,25 +11,41 @@ from dbml.times import parse_duration
 
 if TYPE_CHECKING:
     from dbml.models.replay import Errors
+    from dbml.models.search import Search
 
 
 def train(
+    model: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="xgboost, forest, lstm, gru, transformer, or auto to search among them."),
+    ] = "xgboost",
+    time_limit: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="How long auto may search, before its final fit. Default: 2m."),
+    ] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Use only what was known by then.")] = None,
     db: DatabaseUrl = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a remaining-time model, export it to ONNX, check it and store it.
+    """Fit a remaining-time model, export it to ONNX, check it, and promote it if it does best on recent cases.
 
-    Example: dbml train --until 2024-06-01
+    Examples: dbml train --until 2024-06-01; dbml train --model auto --time-limit 5m
     """
     from dbml.models.training import train as train_model
 
     with open_database(db, config) as database:
-        training = train_model(database, read_time(database, until) if until else None)
+        training = train_model(
+            database,
+            read_time(database, until) if until else None,
+            model=model,
+            time_limit=None if time_limit is None else parse_duration(time_limit),
+        )
     if as_json:
         print_json(training)
         return
+    if training.search:
+        _print_search(training.search)
     say(training.message)
     if training.validation:
         print_errors({"recent cases, held out": training.validation})
@@ -44,13 +60,18 @@ def backtest(
         str | None, typer.Option("--to", metavar="TIME", help="Where it ends. Default: the last row.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write every prediction here.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page of charts here.")] = None,
+    model_ids: Annotated[
+        list[int] | None,
+        typer.Option("--model", metavar="ID", min=1, help="Replay this model, not the one in use. Repeat to compare."),
+    ] = None,
     db: DatabaseUrl = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Replay history with the current model, beside the baselines. No result table changes.
 
-    Example: dbml backtest --from 2024-06-01 --every 1m --out predictions.csv
+    Example: dbml backtest --from 2024-06-01 --every 1m --out predictions.csv --report report.html
     """
     from dbml.models.backtest import backtest as replay_history
 
@@ -61,6 +82,8 @@ def backtest(
             read_time(database, end) if end else None,
             every="event" if every == "event" else parse_duration(every),
             out=out,
+            report=report,
+            model_ids=model_ids or (),
         )
     if as_json:
         print_json(result)
@@ -73,7 +96,22 @@ def backtest(
     if result.overall is None:
         say("No replayed case has finished, so there is no error to measure.")
     else:
-        print_errors(result.processes | ({"(all)": result.overall} if len(result.processes) > 1 else {}))
+        overall = {"(all)": result.overall} if len(result.processes) > 1 else {}
+        others = {f"(all, by model {key})": errors for key, errors in result.other_models.items()}
+        print_errors(result.processes | overall | others)
+    if report:
+        say(f"The report is in {report}.")
+
+
+def _print_search(search: "Search") -> None:
+    by_name: dict[str, list[float]] = {}
+    for attempt in search.attempts:
+        by_name.setdefault(attempt.recipe.name, []).append(attempt.mae_seconds)
+    print_table(
+        ["searched", "tries", "first error", "best error"],
+        ([name, len(errors), duration(errors[0], 2), duration(min(errors), 2)] for name, errors in by_name.items()),
+    )
+    say()
 
 
 def print_errors(rows: dict[str, "Errors"]) -> None:

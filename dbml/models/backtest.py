@@ -1,6 +1,6 @@
-"""Replays history with the current model, beside the baselines. It changes no result table."""
+"""Replays history with a model, beside the baselines. It changes no result table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,11 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from dbml.database.connection import Database
+from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.export import write_csv
+from dbml.models import registry
 from dbml.models.features import BATCH_MOMENTS, moments_at_events, moments_at_times
-from dbml.models.registry import active_model
 from dbml.models.replay import Errors, pooled, replay
+from dbml.models.report.findings import Findings
 from dbml.times import MILLISECOND, from_ms, to_ms
 
 MOST_MOMENTS = 50_000_000
@@ -23,12 +25,16 @@ MOST_MOMENTS = 50_000_000
 
 @dataclass(frozen=True)
 class Backtest:
-    """`overall` is None if no replayed case went on to finish. With no model, statistics are replayed."""
+    """`overall` is None if no replayed case went on to finish. With no model, statistics are replayed.
+
+    `other_models` has the overall errors of any further models, by id, at the same moments.
+    """
 
     model_id: int | None
     skipped_case_count: int
     overall: Errors | None
     processes: dict[str, Errors]
+    other_models: dict[int, Errors]
 
 
 def backtest(
@@ -38,27 +44,63 @@ def backtest(
     *,
     every: timedelta | Literal["event"],
     out: Path | None = None,
+    report: Path | None = None,
+    model_ids: Sequence[int] = (),
 ) -> Backtest:
-    """Score the open cases at each multiple of `every`, or at each event, from `start` to `end` or the log's end."""
-    if out is not None and not out.parent.is_dir():
-        raise DbmlError(f"{out}: there is no folder {out.parent}. Create it, or write somewhere else.")
-    with database.reading() as session:
-        log_end_ms = session.value("backtest/replay#log_end")
-        if log_end_ms is None:
-            raise DbmlError(f"{database.name} holds no cases to replay. Run `dbml load FILE` first.")
-        period_ms = to_ms(start), to_ms(end) if end else log_end_ms
-        if period_ms[0] > period_ms[1]:
-            raise DbmlError(f"The backtest starts after its end, {from_ms(period_ms[1])}. Give an earlier --from.")
+    """Score the open cases at each multiple of `every`, or at each event, from `start` to `end` or the log's end.
 
-        model = active_model(session)
-        cases = session.frame(
-            "backtest/replay#cases", model_key=model.key if model else 0, from_ms=period_ms[0], to_ms=period_ms[1]
-        )
-        unseen = cases[cases["is_trained_on"] == 0]
-        processes = replay(session, model, _moments(unseen, every, period_ms), period_ms)
+    It replays the model in use, or else `model_ids`, of which the first goes to `out` and leads the report.
+    """
+    _check_targets(database, out, report)
+    with database.reading() as session:
+        period_ms = _period(database, session, start, end)
+        models = [registry.read_model(session, key) for key in dict.fromkeys(model_ids)]
+        model, *others = models or [registry.active_model(session)]
+        cases = unseen = session.frame("backtest/replay#cases", from_ms=period_ms[0], to_ms=period_ms[1])
+        for replayed in filter(None, (model, *others)):
+            unseen = unseen[~unseen["case_key"].isin(registry.known_cases(session, replayed.key)["case_key"])]
+
+        findings = Findings(session, model, period_ms, len(cases) - len(unseen)) if report else None
+        moments = _moments(unseen, every, period_ms)
+        processes = replay(session, model, moments, period_ms, findings.add_batch if findings else None)
         if out is not None:
             write_csv(out, session.frames("backtest/replay#predictions"))
-    return Backtest(model.key if model else None, len(cases) - len(unseen), pooled(list(processes.values())), processes)
+        if findings:
+            findings.add_replay(model)
+        other_errors = {}
+        for other in filter(None, others):
+            if errors := pooled(list(replay(session, other, _moments(unseen, every, period_ms), period_ms).values())):
+                other_errors[other.key] = errors
+            if findings:
+                findings.add_replay(other)
+
+    if report and findings:
+        from dbml.models.report.page import write_report
+
+        write_report(report, findings)
+    overall = pooled(list(processes.values()))
+    return Backtest(model.key if model else None, len(cases) - len(unseen), overall, processes, other_errors)
+
+
+def _check_targets(database: Database, *paths: Path | None) -> None:
+    """Before the work, so that none of it is lost."""
+    taken = {Path(database.url.database or "").resolve()} if database.dialect == "sqlite" else set()
+    for path in filter(None, paths):
+        if not path.parent.is_dir():
+            raise DbmlError(f"{path}: there is no folder {path.parent}. Create it, or write somewhere else.")
+        if path.is_dir() or path.resolve() in taken:
+            raise DbmlError(f"{path} is a folder, the database or the other output. Name a file of its own.")
+        taken.add(path.resolve())
+
+
+def _period(database: Database, session: Session, start: datetime, end: datetime | None) -> tuple[int, int]:
+    log_end_ms = session.value("backtest/replay#log_end")
+    if log_end_ms is None:
+        raise DbmlError(f"{database.name} holds no cases to replay. Run `dbml load FILE` first.")
+    first_ms, last_ms = to_ms(start), to_ms(end) if end else log_end_ms
+    if first_ms > last_ms:
+        raise DbmlError(f"The backtest starts after its end, {from_ms(last_ms)}. Give an earlier --from.")
+    return first_ms, last_ms
 
 
 def _moments(

@@ -10,23 +10,29 @@ import pyarrow as pa
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.models.features import encodings_table, read_encodings
 from dbml.models.replay import Errors
 from dbml.models.runtime import FORMAT, Model
 from dbml.times import now_ms
 
 REMAINING_TIME = "remaining_time"
+TRIAL_PREFIX = "trial_"
 LARGEST_KEY = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """How a model came about. `cases` has case_key and is_held_out: 1 if it was only validated on the case."""
+    """How a model came about. `cases` has case_key and is_held_out.
+
+    `trial_parts` are those that were validated on the held-out cases, before the model was fitted to those too.
+    """
 
     trained_until_ms: int
     cases: pd.DataFrame
     settings: Mapping[str, object]
     validation: Errors
     reason: str
+    trial_parts: Mapping[str, bytes]
 
 
 def register(session: Session, model: Model, provenance: Provenance) -> int:
@@ -48,13 +54,16 @@ def register(session: Session, model: Model, provenance: Provenance) -> int:
         metrics=json.dumps(metrics),
         reason=provenance.reason,
     )
-    for part, graph in model.parts.items():
+    trial = {TRIAL_PREFIX + part: graph for part, graph in provenance.trial_parts.items() if graph != model.parts[part]}
+    for part, graph in {**model.parts, **trial}.items():
         session.run("models/registry#add_part", model_key=key, part=part, checksum=_checksum(graph), onnx=graph)
     for table, rows in (
         ("dbml_model_cases", provenance.cases[["case_key", "is_held_out"]]),
         ("dbml_model_processes", pd.DataFrame({"process_key": sorted(model.process_keys)})),
     ):
         session.insert(table, pa.Table.from_pandas(rows.assign(model_key=key), preserve_index=False))
+    encodings = encodings_table(model.encodings)
+    session.insert("dbml_model_encodings", encodings.append_column("model_key", pa.repeat(key, len(encodings))))
     return key
 
 
@@ -85,21 +94,24 @@ def active_model(session: Session) -> Model | None:
     return None if key is None else read_model(session, key)
 
 
-def read_model(session: Session, key: int) -> Model:
+def read_model(session: Session, key: int, *, as_validated: bool = False) -> Model:
+    """`as_validated` gives the model as it was before it was fitted to its held-out cases."""
     version = session.row("models/registry#version", task=REMAINING_TIME, model_key=min(key, LARGEST_KEY))
     if version is None:
         raise DbmlError(f"There is no model {key}. `dbml models` lists them.")
     if version.format_version > FORMAT:
         raise DbmlError(f"Model {key} was stored by a later version of dbml. Upgrade this one, or run `dbml train`.")
     parts = {}
-    for part, checksum, graph in session.rows("models/registry#parts", model_key=key):
+    for part, checksum, graph in session.rows("models/registry#parts", model_key=key, with_trial=int(as_validated)):
         if _checksum(graph) != checksum:
             raise DbmlError(f"Model {key} is damaged: its {part} part fails its checksum. Run `dbml train`.")
-        parts[part] = bytes(graph)
+        parts[part.removeprefix(TRIAL_PREFIX)] = bytes(graph)
     if not parts:
         raise DbmlError(f"Model {key} is damaged: its ONNX parts are gone. Run `dbml train`.")
     process_keys = frozenset(session.result("models/registry#processes", model_key=key).scalars())
-    return Model(version.family, json.loads(version.feature_names), parts, process_keys, key)
+    return Model(
+        version.family, json.loads(version.feature_names), parts, process_keys, key, read_encodings(session, key)
+    )
 
 
 def known_cases(session: Session, key: int) -> pd.DataFrame:

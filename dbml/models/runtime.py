@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.models.features import Encodings
 from dbml.models.sequences import read_events, to_sequences
 
 # Raised whenever parts, inputs or outputs change their meaning. Every earlier format must go on being scored.
@@ -25,7 +26,7 @@ UNREGISTERED_KEY = -1
 
 @dataclass(frozen=True)
 class Model:
-    """A remaining-time model, whose output x means estimate_ms + x * scale_ms.
+    """A remaining-time model, whose output x means estimate_ms + scale_ms * x * (1 + |x|).
 
     `parts` has an ONNX graph for each of PARTS, or else one under SEQUENCE_PART with a column for each.
     """
@@ -35,6 +36,7 @@ class Model:
     parts: Mapping[str, bytes]
     process_keys: frozenset[int]
     key: int = UNREGISTERED_KEY
+    encodings: Encodings = ()
 
 
 def run_graph(graph: bytes, features: NDArray[np.float32]) -> NDArray[np.float64]:

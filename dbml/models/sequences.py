@@ -1,6 +1,6 @@
 """The input of a sequence model: each moment's features, and the rows of its case that came before it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,8 @@ from dbml.database.session import Session
 WINDOW = 512
 EVENT_TYPES = ("start", "complete", "error", "warning")
 INPUT_NAMES = ("activities", "measures", "places", "features")
+
+SCORING_ROWS = 4096
 
 Indexes = NDArray[np.int64]
 
@@ -38,6 +40,11 @@ class Sequences:
         edges = np.bincount(self.firsts, minlength=size) - np.bincount(self.lasts + 1, minlength=size)
         return np.asarray(np.cumsum(edges)[:-1] > 0)
 
+    def answers(self, run: Callable[[dict[str, NDArray[Any]]], NDArray[np.float32]]) -> NDArray[np.float32]:
+        """Put every batch through `run`, and return a row for each moment, in their order."""
+        moments, rows = zip(*((moments, run(inputs)) for moments, inputs in self.batches(SCORING_ROWS)), strict=True)
+        return np.concatenate(rows)[np.argsort(np.concatenate(moments))]
+
     def batches(
         self, row_count: int, rng: np.random.Generator | None = None
     ) -> Iterator[tuple[Indexes, dict[str, NDArray[Any]]]]:
@@ -48,7 +55,9 @@ class Sequences:
         lengths = self.lasts[by_window[ends - 1]] - firsts + 1
         # Windows of like length go together, which saves padding. Training jitters them, to vary the company.
         order = np.argsort(lengths * (rng.uniform(0.8, 1.25, len(lengths)) if rng else 1), kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // row_count)) + 1)
+        # A doubling of length also starts a batch, or one long window would pad hundreds of short ones.
+        labels = np.cumsum(lengths[order]) // row_count + (0 if rng else np.log2(lengths[order]).astype(np.int64))
+        groups = np.split(order, np.flatnonzero(np.diff(labels)) + 1)
         for number in rng.permutation(len(groups)) if rng else range(len(groups)):
             group = groups[number]
             if not len(group):
@@ -70,8 +79,8 @@ def window_start(position: Indexes) -> Indexes:
 
 
 def read_events(session: Session, moments: pd.DataFrame) -> pd.DataFrame:
-    """The log rows that `moments` (case_key, event_number) read, and none after each case's last moment."""
-    numbers = moments.groupby("case_key")["event_number"].agg(["min", "max"]).astype(np.int64)
+    """The log rows that `moments` (case_key, seen_number) read, and none after each case's last moment."""
+    numbers = moments.groupby("case_key")["seen_number"].agg(["min", "max"]).astype(np.int64)
     spans = {
         "case_key": numbers.index.to_numpy(np.int64),
         # One more row in front gives the first one its gap.
@@ -86,9 +95,9 @@ def read_events(session: Session, moments: pd.DataFrame) -> pd.DataFrame:
 
 def to_sequences(events: pd.DataFrame, moments: pd.DataFrame, features: NDArray[np.float32]) -> Sequences:
     """Join what `read_events` gave to some of the moments that it was asked for."""
-    keys = ["case_key", "event_number"]
-    lasts = pd.MultiIndex.from_frame(events[keys]).get_indexer(pd.MultiIndex.from_frame(moments[keys].astype(np.int64)))
-    position = moments["event_number"].to_numpy(np.int64) - 1
+    wanted = pd.MultiIndex.from_frame(moments[["case_key", "seen_number"]].astype(np.int64))
+    lasts = pd.MultiIndex.from_frame(events[["case_key", "event_number"]]).get_indexer(wanted)
+    position = moments["seen_number"].to_numpy(np.int64) - 1
     measures = np.column_stack(
         [
             *(events["type_number"] == number for number in range(len(EVENT_TYPES))),

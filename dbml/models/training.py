@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from sqlalchemy.exc import DBAPIError
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_interval_level
 from dbml.errors import DbmlError
 from dbml.models import registry
+from dbml.models.encodings import learn_encodings
 from dbml.models.families.catalog import SEQUENCE_FAMILIES, find_family, installed_families
 from dbml.models.families.problem import Problem
 from dbml.models.features import in_batches
@@ -27,6 +27,7 @@ from dbml.models.replay import Errors, case_errors, pooled, replay
 from dbml.models.runtime import Model
 from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
 from dbml.models.sequences import read_events
+from dbml.monitoring.anomalies.cleaning import clean
 from dbml.times import now_ms, to_ms
 
 if TYPE_CHECKING:
@@ -60,6 +61,17 @@ class _Candidate:
     incumbent_key: int | None
 
 
+@dataclass(frozen=True)
+class _History:
+    """Cases, oldest first, and the sample drawn from them, split by time."""
+
+    cases: pd.DataFrame
+    recent: pd.DataFrame
+    moments: pa.Table
+    samples: Samples
+    problem: Problem
+
+
 def train(
     database: Database,
     until: datetime | None = None,
@@ -67,50 +79,75 @@ def train(
     model: str = "xgboost",
     time_limit: timedelta | None = None,
     seed: int = 0,
+    started_before: datetime | None = None,
 ) -> Training:
     """Fit a family, or with "auto" the best found in `time_limit`, on what was known by `until` (by default, now).
 
-    Only the first and last steps take the writer lock.
+    `started_before` leaves out later cases. Only the first and last steps take the writer lock.
     """
     if model != AUTO:
         find_family(model)
         if time_limit is not None:
             raise DbmlError("A time limit is for the search alone. Add --model auto, or leave out --time-limit.")
     until_ms = to_ms(until) if until else now_ms()
-    refresh(database)
+    clean(database)
     with database.reading() as session:
-        cases = training_cases(session, until_ms)
-        if len(cases) < LEAST_CASES:
+        cases = training_cases(session, until_ms, to_ms(started_before) if started_before else None)
+        history = _draw_history(session, cases, model, seed) if len(cases) >= LEAST_CASES else None
+        if history is None or history.problem.is_empty:
             return _too_little(len(cases))
-        moments = draw_moments(cases, np.random.default_rng(seed))
-        samples = collect_samples(session, moments)
-        earlier, recent = _split(cases)
-        problem = Problem(samples.of_cases(earlier), samples.of_cases(recent), stored_interval_level(session), seed)
-        if problem.training.rows.empty or problem.validation.rows.empty:
-            return _too_little(len(cases))
-        if set(installed_families() if model == AUTO else [model]) & set(SEQUENCE_FAMILIES):
-            problem = replace(problem, events=read_events(session, samples.rows))
+        inner = _search_problem(session, history, seed) if model == AUTO else None
 
-    found = _search(problem, samples, earlier, time_limit or DEFAULT_TIME_LIMIT) if model == AUTO else None
-    recipe = found.chosen if found else Recipe(model)
-    fitted = fit_recipe(recipe, problem)
+    found = None
+    if inner and not inner.is_empty:
+        from dbml.models.search import search
 
+        found = search(inner, time_limit or DEFAULT_TIME_LIMIT)
+    recipe = found.chosen if found else Recipe("xgboost" if model == AUTO else model)
+    return replace(_fit_and_judge(database, history, recipe, until_ms), search=found)
+
+
+def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int) -> _History:
+    rng = np.random.default_rng(seed)
+    earlier, recent = _split(cases)
+    encodings = learn_encodings(session, earlier, rng)
+    moments = draw_moments(cases, rng, encodings)
+    samples = collect_samples(session, moments, cases, encodings)
+    problem = Problem(samples.of_cases(earlier), samples.of_cases(recent), stored_interval_level(session), seed)
+    if set(installed_families() if model == AUTO else [model]) & set(SEQUENCE_FAMILIES) and not problem.is_empty:
+        problem = replace(problem, events=read_events(session, samples.rows))
+    return _History(cases, recent, moments, samples, problem)
+
+
+def _search_problem(session: Session, history: _History, seed: int) -> Problem:
+    """The search sees the earlier cases alone, so that the recent ones can still judge its winner fairly."""
+    earlier, _ = _split(history.cases)
+    if history.samples.encodings:
+        # They are made from outcomes, so they must be learned again without the cases that will choose.
+        return _draw_history(session, earlier, AUTO, seed).problem
+    fitting, choosing = map(history.samples.of_cases, _split(earlier))
+    return replace(history.problem, training=fitting, validation=choosing)
+
+
+def _fit_and_judge(database: Database, history: _History, recipe: Recipe, until_ms: int) -> Training:
+    fit, cases = fit_recipe(recipe, history.problem), history.cases
+    trial = fit.model()
     with database.reading() as session:
-        recent_moments = _of_cases(moments, recent["case_key"])
-        validation = pooled(list(replay(session, fitted, in_batches(recent_moments)).values()))
+        recent_moments = _of_cases(history.moments, history.recent["case_key"])
+        validation = pooled(list(replay(session, trial, in_batches(recent_moments)).values()))
         if validation is None:
             return _too_little(len(cases))
-        if repeat := _repeated(session, fitted, len(cases), validation):
-            return replace(repeat, search=found)
+        if repeat := _repeated(session, trial, len(cases), validation):
+            return repeat
         errors, residuals = case_errors(session), session.frame("backtest/replay#read_residuals")
         incumbent = _try_incumbent(session, _of_cases(recent_moments, errors.index.to_series()))
 
     verdict = judge(validation, errors, incumbent)
-    marked = cases.assign(is_held_out=cases["case_key"].isin(recent["case_key"]).astype(np.int64))
-    provenance = registry.Provenance(until_ms, marked, asdict(recipe), validation, verdict.reason)
+    marked = cases.assign(is_held_out=cases["case_key"].isin(history.recent["case_key"]).astype(np.int64))
+    provenance = registry.Provenance(until_ms, marked, asdict(recipe), validation, verdict.reason, trial.parts)
+    final = fit.refit(history.samples).model()
     with database.writing() as session:
-        training = _store(session, _Candidate(fitted, provenance, residuals, verdict, incumbent.key if incumbent else None))
-    return replace(training, search=found)
+        return _store(session, _Candidate(final, provenance, residuals, verdict, incumbent.key if incumbent else None))
 
 
 def _too_little(case_count: int) -> Training:
@@ -121,23 +158,13 @@ def _too_little(case_count: int) -> Training:
     )
 
 
-def _split(cases: pd.DataFrame, later_share: float = VALIDATION_SHARE) -> tuple[pd.DataFrame, pd.DataFrame]:
-    cut = round(len(cases) * (1 - later_share))
+def _split(cases: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    cut = round(len(cases) * (1 - VALIDATION_SHARE))
     return cases[:cut], cases[cut:]
 
 
 def _of_cases(moments: pa.Table, case_keys: "pd.Series[int]") -> pa.Table:
     return moments.filter(pc.field("case_key").isin(pa.array(case_keys.tolist(), pa.int64())))
-
-
-def _search(problem: Problem, samples: Samples, earlier: pd.DataFrame, time_limit: timedelta) -> "Search | None":
-    """Searches among the earlier cases alone, so that the recent ones can still judge the winner fairly."""
-    from dbml.models.search import search
-
-    fitting, choosing = map(samples.of_cases, _split(earlier, VALIDATION_SHARE / (1 - VALIDATION_SHARE)))
-    if fitting.rows.empty or choosing.rows.empty:
-        return None
-    return search(replace(problem, training=fitting, validation=choosing), time_limit)
 
 
 def _repeated(session: Session, model: Model, case_count: int, validation: Errors) -> Training | None:
@@ -166,21 +193,26 @@ def _is_readable(session: Session, key: int) -> bool:
 
 
 def _try_incumbent(session: Session, recent_moments: pa.Table) -> Incumbent | None:
-    """Its error on a case that it was fitted to would flatter it, so those cases are left out."""
+    """Its error on a case that it was fitted to would flatter it.
+
+    So if it knows any of the recent cases, it stands as it was validated, like the new model, on those it held out.
+    """
     key = registry.active_key(session)
     if key is None:
         return None
     known = registry.known_cases(session, key)
     recent = recent_moments["case_key"].to_pandas()
     fair_moments = _of_cases(recent_moments, recent[~recent.isin(known["case_key"][known["is_held_out"] == 0])])
+    is_stale = not recent.isin(known["case_key"]).any()
     try:
-        replay(session, registry.read_model(session, key), list(in_batches(fair_moments)) or [fair_moments])
+        model = registry.read_model(session, key, as_validated=not is_stale)
+        replay(session, model, list(in_batches(fair_moments)) or [fair_moments])
     except DBAPIError:
         raise
     except Exception:
         # A tick falls back on statistics for the same faults, and reports them.
         return Incumbent(key, None)
-    return Incumbent(key, case_errors(session), is_stale=not recent.isin(known["case_key"]).any())
+    return Incumbent(key, case_errors(session), is_stale)
 
 
 def _store(session: Session, candidate: _Candidate) -> Training:

@@ -33,9 +33,19 @@ def create_registry() -> None:
         required("model_key", KEY),
         required("task", WORD),
         required("family", WORD),
+        required("format_version", COUNT),
         required("created_ms", BIG),
         required("trained_until_ms", BIG),
+        required("trained_case_count", COUNT),
+        optional("case_count", COUNT),
+        optional("prediction_count", COUNT),
+        optional("mae_seconds", REAL),
+        optional("statistics_mae_seconds", REAL),
+        optional("baseline_mae_seconds", REAL),
+        optional("coverage", REAL),
+        required("reason", SENTENCE),
         required("feature_names", LONG_TEXT),
+        required("settings", LONG_TEXT),
         required("metrics", LONG_TEXT),
         key="model_key",
     )
@@ -47,12 +57,29 @@ def create_registry() -> None:
         required("onnx", BYTES),
     )
     create_index("dbml_model_parts_by_model", "dbml_model_parts", "model_key, part", unique=True)
-    create_table("dbml_model_cases", required("model_key", KEY), required("case_key", KEY), key="model_key, case_key")
+    create_table(
+        "dbml_model_cases",
+        required("model_key", KEY),
+        required("case_key", KEY),
+        required("is_held_out", FLAG),
+        key="model_key, case_key",
+    )
     create_table(
         "dbml_model_processes", required("model_key", KEY), required("process_key", KEY), key="model_key, process_key"
     )
     create_table(
         "dbml_active_models", required("task", WORD), optional("model_key", KEY), required("since_ms", BIG), key="task"
+    )
+    # Every move of that pointer. A rollback returns to the change that undo_number names.
+    create_table(
+        "dbml_model_changes",
+        required("change_number", KEY),
+        required("task", WORD),
+        optional("model_key", KEY),
+        optional("undo_number", KEY),
+        required("changed_ms", BIG),
+        required("reason", SENTENCE),
+        key="change_number",
     )
 
 

@@ -6,9 +6,7 @@
 select
     c.case_key, c.started_ms, c.event_count,
     -- A case that never ended is followed for three silent days, the least that a tick waits before giving up.
-    coalesce(c.ended_ms, c.last_row_ms + {{ 3 * day_ms }}) as ended_ms,
-    (select count(*) from dbml_model_cases trained where trained.model_key = :model_key and trained.case_key = c.case_key)
-        as is_trained_on
+    coalesce(c.ended_ms, c.last_row_ms + {{ 3 * day_ms }}) as ended_ms
 from dbml_case_facts c
 where c.started_ms <= :to_ms and (c.ended_ms is null or c.ended_ms >= :from_ms)
 order by c.process_key, c.started_ms, c.case_key;
@@ -59,6 +57,17 @@ join dbml_processes p on p.process_key = s.process_key
 where s.actual_ms is not null and s.remaining_ms is not null
 group by p.process
 order by p.process;
+
+-- name: case_errors
+select
+    case_key,
+    count(*) as prediction_count,
+    sum({{ seconds("abs(remaining_ms - actual_ms)") }}) as error_seconds,
+    sum({{ seconds("abs(statistics_ms - actual_ms)") }}) as statistics_error_seconds
+from dbml_work_replay
+where actual_ms is not null and remaining_ms is not null
+group by case_key
+order by case_key;
 
 -- name: predictions
 select

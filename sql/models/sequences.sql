@@ -1,7 +1,7 @@
 -- What sequence models read beside the features. Stored models depend on these columns.
 
 -- name: moments
-select moment_key, case_key, event_number from dbml_work_moments;
+select moment_key, case_key, event_number as seen_number from dbml_work_moments;
 
 -- name: prepare
 {{ analyze("dbml_work_event_spans") }}

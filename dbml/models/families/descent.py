@@ -16,7 +16,6 @@ from dbml.models.families.networks import Design, Network
 from dbml.models.sequences import Sequences
 
 FITTING_ROWS = 1024
-SCORING_ROWS = 8192
 CHECK_COUNT = 6
 WARM_UP_SHARE = 0.05
 
@@ -49,10 +48,7 @@ def fit_network(
 
 
 def predict(network: Network, sequences: Sequences) -> NDArray[np.float32]:
-    moments, answers = zip(
-        *((moments, run_batch(network, inputs)) for moments, inputs in sequences.batches(SCORING_ROWS)), strict=True
-    )
-    return np.concatenate(answers)[np.argsort(np.concatenate(moments))]
+    return sequences.answers(lambda inputs: run_batch(network, inputs))
 
 
 def run_batch(network: Network, inputs: dict[str, NDArray[Any]]) -> NDArray[np.float32]:

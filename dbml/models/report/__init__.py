@@ -1,0 +1,1 @@
+"""The backtest report: one HTML page that needs nothing else."""
