@@ -7,7 +7,7 @@ GRAMMAR := tests/oracle/node_modules/.package-lock.json
 # Workers cannot share the one schema in DBML_TEST_URL.
 WORKERS ?= $(if $(DBML_TEST_URL),0,2)
 
-.PHONY: demo test lint format oracle benchmark-tick
+.PHONY: demo test lint format oracle airflow benchmark-tick
 
 demo: .venv/.core-installed
 	$(BIN)/dbml demo
@@ -27,6 +27,16 @@ format: .venv/.dev-installed
 
 oracle: .venv/.dev-installed $(GRAMMAR)
 	$(BIN)/pytest --quiet tests/oracle/test_statements.py
+
+# Runs DAGs on a real Airflow, on loopback, and tests the preset on every state that it went through.
+AIRFLOW ?= 3.4.1
+airflow: .venv/.dev-installed .venv/airflow-$(AIRFLOW)/bin/airflow
+	$(BIN)/python -m tests.airflow.record .venv/airflow-$(AIRFLOW)/bin/airflow
+	DBML_TEST_EVERY_STATE=1 $(BIN)/pytest --quiet tests/airflow -k "$(basename $(AIRFLOW))"
+
+.venv/airflow-%/bin/airflow:
+	$(PYTHON) -m venv .venv/airflow-$*
+	.venv/airflow-$*/bin/pip install --quiet 'apache-airflow[postgres]==$*'
 
 benchmark-tick: .venv/.dev-installed
 	$(BIN)/python -m benchmarks.tick $(ARGS)
