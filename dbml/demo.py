@@ -12,11 +12,13 @@ from dbml.monitoring.board import Board, read_board
 from dbml.monitoring.tick import score
 from dbml.simulation.history import Simulation
 from dbml.sources.load import load_table
+from dbml.sources.options import LoadOptions
 
 DEMO_FILE = Path("dbml-demo.db")
 SOURCE_NAME = "dbml demo"
-ESTATE = Simulation(seed=0, chain_count=24, days=57, most_steps=24, fault_rate=0.05)
-NOW = ESTATE.end - timedelta(hours=20)
+# Chosen for a night with something to look at: one chain is blocked, others wait behind it, and one runs slowly.
+ESTATE = Simulation(seed=12, chain_count=36, days=57, most_steps=16, fault_rate=0.05)
+NOW = ESTATE.end - timedelta(hours=20, minutes=30)
 EARLIER_TICKS = (timedelta(hours=2), timedelta(hours=1), timedelta(minutes=30))
 
 
@@ -38,8 +40,10 @@ def build_demo(database: Database, report: Callable[[str], None]) -> Board:
         raise DbmlError(f"{database.name} already holds a log, and the demo must not mix with it. Leave out --db.")
 
     events = ESTATE.events(until=NOW)
-    report(f"Loading {len(events):,} log rows: eight weeks of {ESTATE.chain_count} simulated chains.")
+    report(f"Loading {len(events):,} log rows and schedules: eight weeks of {ESTATE.chain_count} simulated chains.")
     load_table(database, events, SOURCE_NAME)
+    for kind, table in (("schedules", ESTATE.schedules()), ("dependencies", ESTATE.dependencies())):
+        load_table(database, table, f"{SOURCE_NAME} {kind}", LoadOptions(kind=kind))
     report("Training a model.")
     errors = train(database, NOW - EARLIER_TICKS[0]).validation
     if errors:

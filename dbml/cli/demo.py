@@ -6,10 +6,11 @@ from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl
 from dbml.cli.output import print_json, say, warn
 
 QUERIES = (
-    "select process, state, eta_at, eta_low_at, eta_high_at, reason from dbml_predictions",
+    "select process, eta_at, miss_probability, waiting_on from dbml_forecast order by eta_at limit 20",
+    "select outcome, count(*) from dbml_runs group by outcome",
+    "select process, state, eta_low_at, eta_high_at, reason from dbml_predictions",
     "select process, case_id, kind, reason from dbml_anomalies order by flagged_at desc limit 10",
-    "select process, case_id, gross_seconds, restart_seconds, net_seconds from dbml_cases where restart_seconds > 0 limit 10",
-    "select process, weekday, mean_seconds, usual_low_seconds, usual_high_seconds from dbml_weekday_stats limit 7",
+    "select process, weekday, mean_seconds, usual_high_seconds from dbml_weekday_stats limit 7",
 )
 
 
@@ -32,6 +33,12 @@ def demo(db: DatabaseUrl = None, config: ConfigFile = None, as_json: AsJson = Fa
         return
     say()
     print_board(replace(board, notes=[]))
-    say(f"\nAll of it is simulated, and lives in {database.name}. Queries to try:")
+    # The URL may hold a password, so the user is left to fill it in.
+    target = "--db URL" if db else f"--db sqlite:///{DEMO_FILE}"
+    say(f"\nAll of it is simulated, and lives in {database.name}. Commands to try:")
+    if held_up := [run for run in board.runs if run.state == "blocked_upstream"]:
+        say(f"  dbml status {held_up[-1].process} {target}")
+        say(f"  dbml status --what-if {held_up[-1].waiting_on_process}=+90m {target}")
+    say("Queries to try:" if db else f"Queries to try, as in `sqlite3 -box {DEMO_FILE}`:")
     for query in QUERIES:
-        say(f"  {query};" if db else f'  sqlite3 -box {DEMO_FILE} "{query}"')
+        say(f"  {query};")

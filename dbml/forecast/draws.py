@@ -23,6 +23,8 @@ NORMAL = np.array([NormalDist().inv_cdf(p) for p in (POSITIONS + 0.5) / SAMPLE_C
 KNOTS = np.linspace(-3.5, 3.5, 15)
 # With this many values, their own shape and a bell curve count the same.
 SHAPE_WEIGHT = 25
+# Values are logarithms, so a tail ends at twenty times the most that was seen.
+LONGEST_TAIL = 3
 NORMAL_MEDIAN_DEVIATION = 0.6745
 # Once a wait has outlasted all but these, history says no more about it.
 FEWEST_LONGER = 10
@@ -55,7 +57,8 @@ def describe(values: Floats, prior_spread: float) -> list[float]:
     scores = normal_scores(np.arange(1, count + 1) / (count + 1))
     observed = np.interp(KNOTS, scores, ordered) + spread * (KNOTS - np.clip(KNOTS, scores[0], scores[-1]))
     weight = count / (count + SHAPE_WEIGHT)
-    return np.round(weight * observed + (1 - weight) * (centre + spread * student), 4).tolist()  # type: ignore[no-any-return]
+    knots = weight * observed + (1 - weight) * (centre + spread * student)
+    return list(map(float, knots.clip(ordered[0] - LONGEST_TAIL, ordered[-1] + LONGEST_TAIL).round(4)))
 
 
 def from_log_knots(knots: Sequence[float]) -> Samples:

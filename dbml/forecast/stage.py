@@ -53,7 +53,7 @@ def read_inputs(session: Session, now_ms: int) -> tuple[Graph, dict[int, Habits]
     graph = read_graph(session, now_ms)
     habits, fitted = read_habits(session, {run.process_key for run in graph.runs}, now_ms)
     last_starts = session.rows("forecast/graph#last_starts", now_ms=now_ms) if graph.files else []
-    return graph, habits, fitted, find_arrivals(graph, {key: started_ms for key, started_ms in last_starts})
+    return graph, habits, fitted, find_arrivals(graph, {row.process_key: row.started_ms for row in last_starts})
 
 
 def verdicts_of(

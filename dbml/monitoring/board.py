@@ -70,7 +70,7 @@ class ForecastRun:
 
 @dataclass(frozen=True)
 class Board:
-    """`scored_at` is None before the first tick. `runs` are not running: they wait, or have failed. Trouble is first."""
+    """`scored_at` is None before the first tick. `runs` wait or have failed. Trouble comes first."""
 
     scored_at: datetime | None
     is_stale: bool

@@ -49,7 +49,7 @@ class ProcessView:
 
 def read_process(database: Database, process: str) -> ProcessView:
     with database.reading() as session:
-        find_process({name: key for name, key in session.rows("board/process#names")}, process)
+        find_process({row.process: row.process_key for row in session.rows("board/process#names")}, process)
         (summary,) = session.rows("board/read#summary")
         links = session.rows("board/process#dependencies", process=process)
         by_number = {
@@ -70,7 +70,7 @@ def read_process(database: Database, process: str) -> ProcessView:
             depends_on=[link.depends_on for link in links if link.process == process],
             dependants=[link.process for link in links if link.process != process],
             outcomes={
-                outcome: count for outcome, count in session.rows("board/process#recent_outcomes", process=process)
+                row.outcome: row.run_count for row in session.rows("board/process#recent_outcomes", process=process)
             },
             runs=runs,
             critical_path=path,

@@ -25,7 +25,7 @@ RUN_COLUMNS = ("process_key", "scheduled_ms", "until_ms", "deadline_ms", "is_inf
 
 @dataclass(frozen=True)
 class Rule:
-    """A stored schedule. It holds from effective_ms on, or always, and its runs are laid out between the planned times."""
+    """A stored schedule. It holds from effective_ms on, or always. Its runs exist between the planned times."""
 
     process_key: int
     calendar: str

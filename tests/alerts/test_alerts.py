@@ -1,0 +1,204 @@
+import json
+import logging
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from dbml import times
+from dbml.alerts.conditions import BLOCKED, Condition
+from dbml.alerts.delivery import deliver
+from dbml.alerts.outbox import post
+from dbml.alerts.stage import alert
+from dbml.database.connection import Database
+from dbml.database.health import record_failure, record_success
+from dbml.errors import DbmlError
+from dbml.monitoring.tick import score
+from tests.support.nights import at, case, load_log, load_schedules, load_three_chains, nightly, select
+
+SECRET = "s3cr3t-token"
+
+
+class Receiver(ThreadingHTTPServer):
+    """A webhook on the loopback address. While down, it reads each request and answers 503."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}"
+        self.refuses = lambda _: False
+        self.taken, self.refused = [], []
+
+    def titles(self):
+        return [message["title"].removeprefix("[dbml] ") for message in self.taken]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_refused = self.server.refuses(message)
+        (self.server.refused if is_refused else self.server.taken).append(message)
+        self.send_response(503 if is_refused else 200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def start_receiver():
+    started = []
+
+    def start():
+        started.append(Receiver())
+        threading.Thread(target=started[-1].serve_forever, args=[0.01], daemon=True).start()
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def receiver(start_receiver, monkeypatch):
+    server = start_receiver()
+    monkeypatch.setenv("DBML_ALERT_URL", server.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return server
+
+
+@pytest.fixture
+def live_tick(database, monkeypatch):
+    """Sets the clock, and ticks."""
+
+    def tick(moment):
+        monkeypatch.setattr(times, "now_ms", lambda: times.to_ms(moment))
+        score(database)
+
+    return tick
+
+
+def kinds(database):
+    return select(database, "select kind from dbml_alerts order by raised_at, kind")["kind"].tolist()
+
+
+def ids(messages):
+    return [re.search(r"Id (\w+)", message["message"])[1] for message in messages]
+
+
+def post_blocked(database, *subjects):
+    with database.writing() as session:
+        post(session, [Condition(BLOCKED, name, name, "it stopped.") for name in subjects], 0, is_addressed=True)
+
+
+def test_a_night_of_trouble_is_told_once_under_its_cause(database, receiver, live_tick):
+    load_three_chains(
+        database,
+        case("extract", at(11, "01:00"), 25, "error", case_id="night"),
+        case("extract", at(11, "01:32"), 1, "error", case_id="night"),
+        case("extract", at(11, "01:36"), 4, case_id="night"),
+        case("transform", at(11, "01:41"), 30),
+        case("report", at(11, "02:12"), 30),
+        report_deadline="02:38",
+    )
+    for clock in ("01:30", "01:32", "01:34"):
+        live_tick(at(11, clock))
+    assert receiver.titles() == ["Blocked: extract night and 1 more"]
+    assert "Waiting behind it: transform, report." in receiver.taken[0]["message"]
+    assert set(select(database, "select cause from dbml_alerts")["cause"]) == {"extract night"}
+    for clock in ("01:45", "02:39", "02:45", "02:46"):
+        live_tick(at(11, clock))
+    assert kinds(database) == ["blocked", "deadline_at_risk", "recovered", "deadline_missed", "recovered"]
+    assert "finished, 4 min late" in receiver.taken[-1]["message"]
+    assert select(database, "select delivered_at from dbml_alerts")["delivered_at"].notna().all()
+
+
+def test_overdue_then_started_and_a_miss_between_ticks(database, receiver, live_tick):
+    load_log(database, nightly("orders", "01:00", 30), case("orders", at(11, "01:20"), 30))
+    load_schedules(database, ("orders", "0 1 * * *", "+3h"))
+    for clock in ("01:10", "01:15", "01:21"):
+        live_tick(at(11, clock))
+    assert receiver.titles() == ["Overdue: orders due Mar 11 01:00", "Recovered: orders due Mar 11 01:00"]
+    live_tick(at(12, "00:59"))
+    load_log(database, case("orders", at(12, "01:00"), 200))
+    live_tick(at(12, "04:30"))
+    assert kinds(database)[2:] == ["anomaly", "deadline_missed"]
+    assert len(receiver.taken) == 3
+
+
+def test_history_wakes_nobody(database, receiver, live_tick):
+    load_three_chains(database, case("extract", at(11, "01:00"), 10, "error"), report_deadline="02:00")
+    score(database, at(11, "03:00"))
+    assert (kinds(database), receiver.taken) == ([], [])
+    load_log(
+        database,
+        case("extract", at(11, "04:00"), 30, case_id="0311-0100"),
+        case("transform", at(11, "04:31"), 30),
+        case("report", at(11, "05:02"), 200),
+    )
+    load_schedules(database, ("report", "10 1 * * *", "09:00"))
+    live_tick(at(11, "12:00"))
+    assert (kinds(database), receiver.taken) == ([], [])
+
+
+def test_a_failing_job_is_told_once_and_recovers_once_it_holds(database, receiver):
+    for minute, is_failing in enumerate([True, True, False, True, False, False, False, False, False, False, False]):
+        now_ms = times.to_ms(at(11, f"01:{minute}"))
+        with database.writing() as session:
+            if is_failing:
+                record_failure(session, "train", now_ms, DbmlError("The disk is full."))
+            else:
+                record_success(session, "train", now_ms)
+        alert(database, now_ms)
+    assert receiver.titles() == ["Job failed: dbml job train", "Recovered: dbml job train"]
+
+
+def test_nothing_is_lost_while_the_receiver_is_down(database, receiver, caplog):
+    caplog.set_level(logging.DEBUG)
+    receiver.refuses = lambda _: True
+    for name in "abc":
+        post_blocked(database, name)
+        with pytest.raises(DbmlError, match="Target 1 of DBML_ALERT_URL") as raised:
+            deliver(database, [receiver.url])
+    receiver.refuses = lambda _: False
+    for _ in range(2):
+        deliver(database, [receiver.url])
+
+    stored = select(database, "select * from dbml_alert_messages order by message_key")
+    assert ids(receiver.taken) == stored["message_id"].tolist()
+    assert set(ids(receiver.refused)) == set(ids(receiver.taken))
+    assert SECRET not in caplog.text + str(raised.value) + stored.to_csv()
+
+
+def test_one_bad_target_or_message_holds_up_no_other(database, receiver, start_receiver):
+    picky = start_receiver()
+    picky.refuses = lambda message: "Blocked: a" in message["title"]
+    post_blocked(database, "a", "b", "c")
+    for _ in range(2):
+        with pytest.raises(DbmlError, match=r"Target 1 .* did not take.* Target 3 .* not a URL") as raised:
+            deliver(database, [picky.url, receiver.url.replace("json:", "http:"), f"nonsense://{SECRET}"])
+    assert (len(picky.taken), len(receiver.taken)) == (2, 3)
+    assert SECRET not in str(raised.value)
+
+
+def test_delivery_holds_no_lock_and_has_one_sender(database, receiver):
+    def write_meanwhile(_):
+        with Database(database.url) as other:
+            deliver(other, [receiver.url])
+        return False
+
+    receiver.refuses = write_meanwhile
+    post_blocked(database, "a")
+    deliver(database, [receiver.url])
+    assert receiver.titles() == ["Blocked: a"]
+
+
+def test_log_text_stays_text_and_a_storm_is_one_message(database, receiver):
+    post_blocked(database, "<!channel> @everyone [x](y) {0}\r\nBcc: <b>x", *map(str, range(40)))
+    deliver(database, [receiver.url])
+    (message,) = receiver.taken
+    assert message["title"].startswith("[dbml] 41 alerts with 41 causes")
+    assert not re.search(r"<!|<b|@e|\]\(|\r|\nBcc", message["title"] + message["message"])
+    assert "<!channel> @everyone [x](y) {0}  Bcc: <b>x" in message["message"].replace("\u200b", "")
+    assert len(kinds(database)) == 41

@@ -1,0 +1,44 @@
+import json
+import subprocess
+import sys
+
+from typer.testing import CliRunner
+
+from dbml.cli.app import app
+from tests.support.nights import at, case, load_three_chains, nightly, tick
+
+
+def status(url, *arguments):
+    result = CliRunner().invoke(app, ["status", *arguments, "--db", url], catch_exceptions=False)
+    return result.output
+
+
+def test_the_board_a_process_and_a_what_if(database, database_url):
+    slow = case("other\x1b[2J", at(11, "00:00"))
+    load_three_chains(
+        database, case("extract", at(11, "01:00"), 10, "error"), nightly("other\x1b[2J", "00:00", 5), slow
+    )
+    tick(database, at(11, "01:20"))
+
+    board = status(database_url)
+    assert "1 blocked, 1 running, 2 blocked upstream" in board
+    assert board.index("\nextract") < board.index("\nother") < board.index("    ! ") < board.index("\nreport")
+    assert "\x1b" not in board
+    assert max(map(len, board.splitlines())) <= 100
+    as_json = json.loads(status(database_url, "--json"))
+    assert as_json["cases"][1]["flags"]
+    assert as_json["runs"][1]["waiting_on"] == "extract 0311-0100"
+
+    explained = status(database_url, "report")
+    assert "10 on time" in explained
+    assert "waits for transform, and so for extract, which is blocked" in explained
+
+    supposed = status(database_url, "report", "--what-if", "extract=+2h")
+    assert "extract is restarted in 120 min" in supposed
+    assert supposed.rstrip().endswith("100%")
+
+
+def test_status_imports_nothing_heavy():
+    code = "import sys, dbml.cli.app, dbml.cli.board, dbml.monitoring.process_view; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "pandas", "pyarrow", "apprise"} & set(modules)
