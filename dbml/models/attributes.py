@@ -17,7 +17,6 @@ LEAST_VALUE_CASES = 30
 NUMBER_BINS = 10
 PLAIN_NUMBER = r"-?[0-9]*[.]?[0-9]+"
 CHECKING_SHARE = 0.3
-LEAST_EVIDENCE = 1.0
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,13 @@ class Candidate:
     evidence: float
 
 
-def encode_attributes(process_key: int, events: pd.DataFrame, ignored: Sequence[str]) -> Iterator[Encoding]:
+def encode_attributes(
+    process_key: int, events: pd.DataFrame, ignored: Sequence[str], least_evidence: float
+) -> Iterator[Encoding]:
     """`events` has case_key, attributes and outcome, in the order of their cases' starts and then their own."""
     values = _latest_values(events, ignored)
     candidates = [max(_candidates(values[name], events), key=lambda found: found.evidence) for name in values]
-    convincing = [candidate for candidate in candidates if candidate.evidence >= LEAST_EVIDENCE]
+    convincing = [candidate for candidate in candidates if candidate.evidence >= least_evidence]
     for slot, chosen in enumerate(sorted(convincing, key=lambda found: -found.evidence)[:ATTRIBUTE_SLOTS]):
         yield Encoding(process_key, chosen.kind, slot, f'"{_as_stored(chosen.name)}":"', None)
         if chosen.kind == "text":
@@ -71,7 +72,9 @@ def _evidence(values: pd.Series, events: pd.DataFrame) -> float:
     codes = values[is_later].map(_codes(values[~is_later], events[~is_later])).astype(float).fillna(0)
     outcomes = events["outcome"][is_later]
     agreement = ((codes - codes.mean()) * (outcomes - outcomes.mean())).groupby(case_numbers[is_later]).sum()
-    return float(agreement.sum() / np.sqrt((agreement**2).sum())) if codes.nunique() > 1 and agreement.any() else 0
+    return (
+        float(agreement.sum() / np.sqrt((agreement**2).sum())) if codes.nunique() > 1 and agreement.any() else -np.inf
+    )
 
 
 def _codes(values: pd.Series, events: pd.DataFrame) -> "pd.Series[float]":

@@ -13,6 +13,9 @@ from dbml.models.features import Encoding, Encodings
 MOST_EVENTS = 120_000
 LANDMARK_SLOTS = 64
 LEAST_ACTIVITY_CASES = 3
+# In standard errors. A chain's attribute must prove itself. A caseload has little else, and drops only misleading ones.
+CHAIN_EVIDENCE = 2
+CASELOAD_EVIDENCE = -1.5
 
 CASELOAD_OPEN_CASES = 3
 CASELOAD_BUSY_SHARE = 0.5
@@ -74,5 +77,6 @@ def _encode_process(
         case_counts = events.groupby("activity_key")["case_key"].nunique()
         for slot, activity_key in enumerate(case_counts.nlargest(LANDMARK_SLOTS).index.tolist()):
             yield Encoding(process_key, "landmark", activity_key, None, slot)
+    least_evidence = CASELOAD_EVIDENCE if is_caseload else CHAIN_EVIDENCE
     unexplained = events["rank"] - events.join(codes, on=["activity_key", "event_type"])["code"]
-    yield from encode_attributes(process_key, events.assign(outcome=unexplained), ignored)
+    yield from encode_attributes(process_key, events.assign(outcome=unexplained), ignored, least_evidence)

@@ -29,7 +29,7 @@ with by_current_steps as {{ materialized }} (
 )
 select
     {{ bigint("c.moment_key") }} as moment_key, c.recency, {{ real("c.left_ms") }} as left_ms, c.overrun, c.delay,
-    4 * c.overrun + 2 * abs(c.delay)
+    4 * c.overrun + abs(c.delay)
         + 0.1 * ((select count(*) from dbml_work_current_steps s where s.moment_key = c.moment_key) - c.step_count)
         + (
             select coalesce(sum(abs({{ contrast("s.net_ms", "past.past_net_ms", "c.slack_ms") }})), 0)

@@ -1,4 +1,4 @@
-"""The default family: XGBoost, with one model per quantile, because the converter and Oracle mishandle several outputs."""
+"""The default family: XGBoost. Each quantile is its own model, as the converter and Oracle mishandle several."""
 
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
