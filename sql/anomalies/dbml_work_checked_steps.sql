@@ -38,7 +38,7 @@ steps as (
 )
 {% set before_ms = "s.step_started_ms - s.started_ms - " ~ restart_before("s.case_key", "s.step_started_ms", "s.at_ms") %}
 select
-    s.case_key, s.process_key, s.activity_key, s.state, s.local_day, s.at_ms, s.until_ms, s.ended_ms, s.is_active,
+    s.case_key, s.process_key, s.activity_key, s.state, s.local_day, s.started_ms, s.at_ms, s.until_ms, s.ended_ms, s.is_active,
     s.net_ms, s.working_ms, s.row_count,
     n.usual_ms, n.usual_rows, n.is_repeated,
     process.usual_ms as usual_run_ms,

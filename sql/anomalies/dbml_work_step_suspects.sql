@@ -3,7 +3,7 @@
 {% from "anomalies/_rules.sql" import few_rows_share, is_known_by, least_step_gap, least_usual_rows %}
 with measures as (
     select
-        case_key, process_key, activity_key, state, local_day, at_ms, until_ms, ended_ms, is_active,
+        case_key, process_key, activity_key, state, local_day, started_ms, at_ms, until_ms, ended_ms, is_active,
         {{ text("'step_overrun'") }} as kind, net_ms as measured, usual_ms as usual,
         -- On a quiet day the pace lowers the limit, but never to a time that would read as normal.
         case
@@ -14,7 +14,7 @@ with measures as (
     from dbml_work_checked_steps
     union all
     select
-        case_key, process_key, activity_key, state, local_day, at_ms, until_ms, ended_ms, is_active,
+        case_key, process_key, activity_key, state, local_day, started_ms, at_ms, until_ms, ended_ms, is_active,
         'few_rows', row_count, usual_rows,
         -- A step that works in batches has its full count only when the case has finished.
         case
@@ -26,7 +26,7 @@ with measures as (
     where row_count is not null and usual_rows is not null
     union all
     select
-        c.case_key, c.process_key, n.activity_key, c.state, c.local_day, c.at_ms, c.until_ms, c.until_ms, 0,
+        c.case_key, c.process_key, n.activity_key, c.state, c.local_day, c.started_ms, c.at_ms, c.until_ms, c.until_ms, 0,
         'skipped_step', 0, n.usual_ms, 1
     from dbml_work_checks c
     {{ lookup }} dbml_step_norms n on n.process_key = c.process_key

@@ -70,7 +70,12 @@ select {{ flag_columns }} from dbml_work_findings where is_withdrawn = 0;
 -- Open cases stay watched. One with rows after :now_ms is due again at the first of them.
 update dbml_watched_cases
 set checked_ms = (select max(m.last_row_ms) from dbml_work_moments m where m.case_key = dbml_watched_cases.case_key)
-where case_key in (select case_key from dbml_work_moments);
+where case_key in (
+    select m.case_key
+    from dbml_work_moments m
+    {{ lookup }} dbml_watched_cases watched on watched.case_key = m.case_key
+    where watched.checked_ms is null or watched.checked_ms <> m.last_row_ms
+);
 
 {% set next_row_ms %}(
     select min(e.occurred_ms) from dbml_clean_events e

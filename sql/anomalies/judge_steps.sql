@@ -1,5 +1,6 @@
 -- Adds the step flags of the cases in dbml_work_checks to dbml_work_findings, and queues steps for the outlier stage.
-{% from "anomalies/_rules.sql" import brief_step_ms, least_runs, most_step_flags, step_runs %}
+{% from "anomalies/_rules.sql" import most_step_flags %}
+{% from "anomalies/_precedents.sql" import is_brief_skip, unprecedented_suspects %}
 {{ fill("dbml_work_checked_steps") }}
 {{ fill("dbml_work_step_suspects") }}
 
@@ -9,43 +10,8 @@ where kind = 'skipped_step' and (case_key, activity_key) in (select case_key, ac
 
 insert into dbml_work_findings (case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason, is_withdrawn)
 {% set suspect = "case_key, activity_key, kind, state, at_ms, ended_ms, is_active, measured, usual" %}
-{% set s_suspect = "s." ~ suspect | replace(", ", ", s.") %}
--- The norms lag, and know no weekdays. So each new suspect is held against the latest runs: has this happened before?
-with past_steps as (
-    select
-        {{ s_suspect }},
-        {{ remainder("abs(past.local_day - s.local_day)", 7) }} as days_apart,
-        {{ weekday("past.local_day") }} as weekday,
-        case
-            when s.kind = 'step_overrun' and 1.1 * step.past_net_ms >= s.measured then 1
-            when s.kind = 'few_rows' and step.past_row_count <= 2 * s.measured then 1
-            when s.kind = 'skipped_step' and step.past_net_ms is null then 1
-            else 0
-        end as is_alike
-    from dbml_work_step_suspects s
-    {% call join_first_rows(step_runs, "dbml_case_facts", "past", "case_key") %}
-        where process_key = s.process_key and past_ended_ms < s.until_ms
-        order by past_ended_ms desc, case_key desc
-    {% endcall %}
-    left join dbml_step_facts step on step.case_key = past.case_key and step.activity_key = s.activity_key
-    where s.flagged_ms is null
-),
-weekdays as (
-    select {{ suspect }}, min(days_apart) as days_apart, count(*) as run_count, sum(is_alike) as alike_count
-    from past_steps
-    group by {{ suspect }}, weekday
-),
--- What always happens on some weekday is a habit: it excuses that weekday, and no other.
-{% set is_habit = "alike_count = run_count and run_count >= 2" %}
-{% set is_brief_skip = "kind = 'skipped_step' and usual < " ~ brief_step_ms %}
-unprecedented as (
-    select {{ suspect }}, sum(run_count) as run_count, sum(run_count - alike_count) as unlike_count
-    from weekdays
-    group by {{ suspect }}
-    having sum(run_count) >= {{ least_runs }}
-        and max(case when days_apart = 0 and alike_count = run_count then 1 else 0 end) = 0
-        and sum(case when {{ is_habit }} then 0 else alike_count end)
-            * case when kind = 'step_overrun' then 14 when {{ is_brief_skip }} then 100 else 20 end <= sum(run_count)
+with unprecedented as (
+    {{ unprecedented_suspects(suspect) }}
 ),
 ranked as (
     select

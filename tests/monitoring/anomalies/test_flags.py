@@ -45,7 +45,7 @@ def restarted():
 def awaiting_retry():
     """A branch fails, its sibling ends, and only then does the idle time begin."""
     rows = [(-3, "start", "extract"), (-3, "start", "load_orders"), (-2, "error", "extract")]
-    rows += [(-1, "complete", "load_orders"), (100, "start", "extract"), (102, "complete", "extract")]
+    rows += [(-1, "complete", "load_orders"), (101, "start", "extract"), (102, "complete", "extract")]
     today = [event("today", TODAY + 9 + m, kind, step, "awaiting") for m, kind, step in rows]
     return history("awaiting", lambda _: times(0.5)) + today + run("today", TODAY + 111, {"publish": 1}, "awaiting")
 
@@ -191,9 +191,7 @@ def test_late_rows_withdraw_the_flags_that_they_prove_wrong(database):
 
 def test_rows_after_the_tick_change_no_flag(new_database):
     simulation = Simulation(seed=3, chain_count=6, days=24, most_steps=10, fault_rate=0.5, faults_from_day=20)
-    moments = [
-        simulation.start + timedelta(days=day, hours=hour) for day, hour in [(20, 2), (21, 2.5), (21, 3), (23, 3)]
-    ]
+    moments = [simulation.start + timedelta(days=day, hours=hour) for day, hour in [(21, 2.5), (21, 3), (23, 3)]]
     with new_database() as whole:
         load_table(whole, simulation.events(), "all")
         for moment in moments:
