@@ -1,23 +1,18 @@
-"""The cleaning job: takes outliers and old regimes out of the statistics."""
+"""The cleaning job: takes outliers and old regimes out of the statistics, once a day."""
 
-from contextlib import suppress
-
-from sqlalchemy.exc import DBAPIError
+from datetime import timedelta
+from threading import Event
 
 from dbml.database.connection import Database
-from dbml.database.health import record_failure, record_success
-from dbml.errors import DbmlError
-from dbml.monitoring.anomalies.cleaning import clean
-from dbml.times import now_ms
-
-JOB = "clean"
+from dbml.operations.isolation import run_apart
 
 
-def run(database: Database) -> None:
-    try:
-        clean(database)
-        with database.writing() as session:
-            record_success(session, JOB, now_ms())
-    except (DbmlError, DBAPIError) as error:
-        with suppress(DbmlError, DBAPIError), database.writing() as session:
-            record_failure(session, JOB, now_ms(), error)
+def run(database: Database, stop: Event) -> None:
+    run_apart(database, "clean", _clean, stop)
+
+
+def _clean(database: Database) -> timedelta:
+    from dbml.monitoring.anomalies.cleaning import clean
+
+    clean(database)
+    return timedelta(days=1)

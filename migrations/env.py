@@ -9,11 +9,10 @@ from sqlalchemy import text
 from dbml.database import statements
 from dbml.database.connection import Database
 from dbml.database.names import quote_name
+from dbml.database.schema import SQLPLUS_SETTINGS
 from dbml.database.session import Session
 from dbml.database.version import VERSION_TABLE, known_revisions
 from dbml.settings import DEFAULT_URL, read_settings
-
-SQLPLUS_SETTINGS = "SET DEFINE OFF\nSET SQLBLANKLINES ON\nWHENEVER SQLERROR EXIT FAILURE"
 
 
 def execute(sql: Iterable[str], **binds: str) -> None:

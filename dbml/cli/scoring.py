@@ -1,7 +1,7 @@
 """The commands that score open cases: score and run."""
 
 import logging
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,6 +12,9 @@ from dbml.times import parse_duration
 
 def score(
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Score as if it were this time.")] = None,
+    engine: Annotated[
+        Literal["onnx", "sql"], typer.Option(help="Run the model in ONNX Runtime, or as SQL inside the database.")
+    ] = "onnx",
     db: DatabaseUrl = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
@@ -23,7 +26,7 @@ def score(
     from dbml.monitoring.tick import score as score_open_cases
 
     with open_database(db, config) as database:
-        tick = score_open_cases(database, read_time(database, as_of) if as_of else None)
+        tick = score_open_cases(database, read_time(database, as_of) if as_of else None, engine=engine)
     if as_json:
         print_json(tick)
     else:
@@ -40,7 +43,7 @@ def run(
 
     Example: dbml run --every 30s
     """
-    from dbml.monitoring import scheduler
+    from dbml.operations import scheduler
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("dbml").setLevel(logging.INFO)

@@ -148,6 +148,7 @@ def _create_engine(url: URL) -> Engine:
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("pragma cache_size = -65536")
+    # Each nested sort may take as much memory as the cache.
+    connection.execute("pragma cache_size = -24000")
     # Otherwise the write-ahead log stays as large as the largest load.
     connection.execute("pragma journal_size_limit = 67108864")

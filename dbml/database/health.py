@@ -20,6 +20,11 @@ SQLITE_ADVICE = {
 logger = logging.getLogger("dbml")
 
 
+def stale_after(every: timedelta) -> timedelta:
+    """How long after its last tick a job that ticks this often counts as stalled."""
+    return max(3 * every, timedelta(minutes=5))
+
+
 def record_success(
     session: Session, job: str, now_ms: int, *, stale_after: timedelta | None = None, rows_behind: int | None = None
 ) -> None:

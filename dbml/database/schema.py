@@ -10,6 +10,8 @@ from dbml.database.session import Session
 from dbml.database.version import MIGRATIONS_ROOT, known_revisions, refuse_newer_schema, stored_revision
 from dbml.errors import DbmlError
 
+SQLPLUS_SETTINGS = "SET DEFINE OFF\nSET SQLBLANKLINES ON\nWHENEVER SQLERROR EXIT FAILURE"
+
 
 def migrate(database: Database) -> str:
     """Bring the tables and views up to date, and return the revision reached."""

@@ -38,6 +38,10 @@ class Session:
         if rows:
             self.execute(render(name, self.dialect), rows)
 
+    def run_text(self, statement: str) -> None:
+        """Run generated SQL exactly as it is, with no bind parameters."""
+        self.connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+
     def result(self, name: str, /, **binds: object) -> CursorResult[Any]:
         """Run the statements, and return the last one's result."""
         return self.execute(render(name, self.dialect), binds)[-1]

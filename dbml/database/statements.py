@@ -13,6 +13,7 @@ Comments stand on lines of their own.
 
 import hashlib
 import re
+from collections.abc import Callable
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.resources import files
@@ -24,9 +25,12 @@ DIALECTS = ("sqlite", "postgresql", "oracle")
 SQL_ROOT = Path(str(files("dbml.sql")))
 WORK_PREFIX = "dbml_work_"
 LOGIC_PREFIX = "dbml_logic_"
+# Stands for :now_ms in statements that are stored for the in-database job.
+NOW_MARK = "{dbml now_ms}"
 
 BLOCK_START = re.compile(r"^-- name: (\w+)$", re.MULTILINE)
 COMMENT_LINE = re.compile(r"^[ \t]*(--.*)?\n", re.MULTILINE)
+BIND = re.compile(r"(?<![:\w\\]):(\w+)")
 STATEMENT_END = re.compile(r";[ \t]*$", re.MULTILINE)
 
 
@@ -53,6 +57,11 @@ def render_macro(macro: str, dialect: str, *arguments: str) -> tuple[str, ...]:
     return split_statements(
         sql_environment(dialect).from_string("{{ " + macro + "(*arguments) }}").render(arguments=arguments)
     )
+
+
+def replace_binds(statement: str, replacement: Callable[[str], str]) -> str:
+    """The statement as the database would get it, with the text for each bind parameter's name in its place."""
+    return BIND.sub(lambda bind: replacement(bind[1]), statement).replace(r"\:", ":")
 
 
 def statement_names() -> list[str]:
@@ -117,7 +126,7 @@ def sql_environment(dialect: str) -> Environment:
         dialect=dialect,
         select_of=lambda name: render_select(name, dialect),
         key_of=_work_table_key,
-        run=lambda name: "".join(f"{statement};\n" for statement in render(name, dialect)),
+        run=lambda name, **names: "".join(f"{statement};\n" for statement in render(name, dialect, **names)),
     )
     for macros in (f"dialects/{dialect}.sql", "_common.sql"):
         exported = vars(environment.get_template(macros).module)

@@ -59,7 +59,7 @@ def utc_offsets(zone: ZoneInfo) -> Iterator[dict[str, int]]:
     for week in range(0, YEAR_2100_MS, WEEK_MS):
         before = offset_at(week)
         if offset_at(week + WEEK_MS) != before:
-            unchanged_ms = bisect_left(range(WEEK_MS), True, key=lambda ms: offset_at(week + ms) != before)  # noqa: B023
+            unchanged_ms = bisect_left(range(WEEK_MS), True, key=lambda ms: offset_at(week + ms) != before)
             yield {"until_ms": week + unchanged_ms, "offset_ms": before}
     yield {"until_ms": END_OF_TIME_MS, "offset_ms": offset_at(YEAR_2100_MS)}
 

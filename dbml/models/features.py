@@ -75,6 +75,10 @@ def read_encodings(session: Session, model_key: int) -> Encodings:
 def compute_features(session: Session) -> pd.DataFrame:
     """The features of dbml_work_moments: a row for each moment with any history. Call `use_encodings` first."""
     session.run("features/compute#features")
+    return read_features(session)
+
+
+def read_features(session: Session) -> pd.DataFrame:
     features = session.frame("features/compute#read")
     values = pd.DataFrame(features[feature_names(features)].to_numpy(np.float32), columns=feature_names(features))
     return pd.concat([features[list(KEY_COLUMNS)].astype(np.int64), values], axis="columns")

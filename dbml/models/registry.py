@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.models.compiled import store_compiled
 from dbml.models.features import encodings_table, read_encodings
 from dbml.models.replay import Errors
 from dbml.models.runtime import FORMAT, Model
@@ -120,6 +121,7 @@ def known_cases(session: Session, key: int) -> pd.DataFrame:
 
 
 def _change(session: Session, key: int | None, undo_number: int | None, reason: str) -> None:
+    store_compiled(session, None if key is None else read_model(session, key))
     session.run(
         "models/registry#point_to",
         task=REMAINING_TIME,

@@ -2,30 +2,28 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import cast
 
-import pandas as pd
 from sqlalchemy.exc import DBAPIError
 
 from dbml import times
 from dbml.alerts.stage import alert, is_present
 from dbml.database.connection import Database
-from dbml.database.health import record_failure, record_success
-from dbml.database.refresh import refresh_changed
+from dbml.database.health import record_failure, record_success, stale_after
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.forecast.stage import forecast
-from dbml.models.features import compute_features, use_encodings
+from dbml.models.compiled import compiled_statement
 from dbml.models.registry import active_model
-from dbml.models.runtime import write_outputs
 from dbml.monitoring.anomalies.regimes import watch_regimes
 from dbml.monitoring.anomalies.step_outliers import flag_step_outliers
+from dbml.monitoring.core import Engine, Tick, score_open_cases
 from dbml.sources.live.sync import read_attached
 
 SCORE_JOB = "score"
-MODEL_JOB = "model"
-DEFAULT_STALE_AFTER = timedelta(minutes=15)
+# How soon the next tick is expected after one that no scheduler of ours ran.
+ASSUMED_EVERY = timedelta(minutes=5)
 
 # A stage takes the database and the tick's time in milliseconds, and opens its own transactions.
 # Each has a row in dbml_health, and one that fails stops no other.
@@ -36,71 +34,60 @@ STAGES_AFTER: dict[str, Stage] = {"forecast": forecast, "step_outliers": flag_st
 STAGES_LIVE: dict[str, Stage] = {"alerts": alert}
 
 
-@dataclass(frozen=True)
-class Tick:
-    scored_at: datetime
-    open_case_count: int
-    model_id: int | None
-
-
-def score(database: Database, as_of: datetime | None = None, *, stale_after: timedelta = DEFAULT_STALE_AFTER) -> Tick:
+def score(database: Database, as_of: datetime | None = None, *, engine: Engine = "onnx") -> Tick:
     """Refresh, then score every case that is open at `as_of` (by default, now), seeing nothing later."""
+    with database.reading() as session:
+        if as_of:
+            _refuse_going_back(session, as_of)
+        if engine == "sql" and (model := active_model(session)):
+            # Asked for by name, this engine refuses a model rather than let statistics answer.
+            compiled_statement(session, model)
+    tick = _tick(database, as_of, engine, every=None)
+    return cast("Tick", tick)
+
+
+def score_if_due(database: Database, every: timedelta) -> Tick | None:
+    """One tick in each multiple of `every`, however many schedulers ask. The others get None."""
+    return _tick(database, None, "onnx", every)
+
+
+def _tick(database: Database, as_of: datetime | None, engine: Engine, every: timedelta | None) -> Tick | None:
     now_ms = times.to_ms(as_of) if as_of else times.now_ms()
     live_stages = STAGES_LIVE if is_present(now_ms) else {}
-    if as_of:
-        _refuse_going_back(database, now_ms)
     _run_stages(database, STAGES_BEFORE, now_ms)
     try:
         # Readers see the board before this transaction or after it, never in between.
         with database.writing() as session:
-            tick = _score_open_cases(session, now_ms)
-            record_success(session, SCORE_JOB, now_ms, stale_after=stale_after)
+            # The wait for the lock may have been long.
+            now_ms = now_ms if as_of else times.now_ms()
+            if every and not _claim(session, now_ms, every // times.MILLISECOND):
+                return None
+            tick = score_open_cases(session, now_ms, engine)
+            record_success(session, SCORE_JOB, now_ms, stale_after=stale_after(every or ASSUMED_EVERY))
     except DBAPIError as error:
-        with suppress(DBAPIError, DbmlError), database.writing() as session:
-            record_failure(session, SCORE_JOB, now_ms, error)
         with suppress(DBAPIError, DbmlError):
+            with database.writing() as session:
+                record_failure(session, SCORE_JOB, now_ms, error)
             _run_stages(database, live_stages, now_ms)
         raise
     _run_stages(database, STAGES_AFTER | live_stages, now_ms)
     return tick
 
 
-def _refuse_going_back(database: Database, now_ms: int) -> None:
-    with database.reading() as session:
-        last_ms = session.value("health/jobs#last_success", job=SCORE_JOB)
-    if last_ms is not None and now_ms < last_ms:
+def _claim(session: Session, now_ms: int, every_ms: int) -> bool:
+    until_ms = (now_ms // every_ms + 1) * every_ms
+    return bool(
+        session.run("operations/claims#claim_tick", job=SCORE_JOB, now_ms=now_ms, until_ms=until_ms, every_ms=every_ms)
+    )
+
+
+def _refuse_going_back(session: Session, as_of: datetime) -> None:
+    last_ms = session.value("health/jobs#last_success", job=SCORE_JOB)
+    if last_ms is not None and times.to_ms(as_of) < last_ms:
         raise DbmlError(
-            f"Cannot score as of {times.from_ms(now_ms)}: the last tick was later, at {times.from_ms(last_ms)}. "
+            f"Cannot score as of {as_of}: the last tick was later, at {times.from_ms(last_ms)}. "
             "To replay the past, use `dbml backtest`."
         )
-
-
-def _score_open_cases(session: Session, now_ms: int) -> Tick:
-    refresh_changed(session)
-    session.run("tick/open_cases", now_ms=now_ms)
-    session.run("tick/settle")
-    use_encodings(session)
-    model_id = _run_model(session, compute_features(session), now_ms)
-    open_case_count = session.run("tick/publish")
-    session.run("anomalies/flag", now_ms=now_ms)
-    return Tick(times.from_ms(now_ms), open_case_count, model_id)
-
-
-def _run_model(session: Session, features: pd.DataFrame, now_ms: int) -> int | None:
-    try:
-        model = active_model(session)
-        write_outputs(session, model, features)
-    except DBAPIError:
-        raise
-    except Exception as error:
-        # A model that cannot run must not empty the board: statistics answer instead.
-        write_outputs(session, None, features)
-        record_failure(session, MODEL_JOB, now_ms, error)
-        return None
-    if model is None:
-        return None
-    record_success(session, MODEL_JOB, now_ms)
-    return model.key
 
 
 def _run_stages(database: Database, stages: dict[str, Stage], now_ms: int) -> None:

@@ -1,9 +1,12 @@
 -- Brings the caches up to date for the cases in dbml_changed_cases. Each logic view reads the caches before it.
 
 -- name: mark_all
+-- A case whose events retention has deleted cannot be rebuilt, so it stays as it is.
 insert into dbml_changed_cases (case_key)
 select case_key from dbml_case_keys k
-where not exists (select 1 from dbml_changed_cases changed where changed.case_key = k.case_key);
+where exists (select 1 from dbml_events e where e.case_key = k.case_key)
+    and not exists (select 1 from dbml_changed_cases changed where changed.case_key = k.case_key)
+    {{ also | default("") }};
 
 -- name: changed_count
 select count(*) from dbml_changed_cases;

@@ -15,6 +15,7 @@ from dbml.database.session import Session
 from dbml.database.stored_settings import utc_offsets
 from dbml.errors import DbmlError
 from dbml.sources.live.definition import Attachment, Log
+from dbml.sources.live.job_statements import store_job_statements
 from dbml.sources.statuses import StatusReader, plain_status
 from dbml.times import find_zone, now_ms
 
@@ -79,6 +80,7 @@ def detach(database: Database, name: str, *, forget: bool = False) -> None:
         if name not in stored:
             raise DbmlError(f"Nothing is attached as {name!r}. The names are: {', '.join(stored) or 'none'}.")
         session.run("attach/registry#detach", name=name)
+        update_job_statements(session)
         if forget:
             session.run("attach/registry#forget", name=name, source_key=stored[name].source_key)
             refresh_changed(session)
@@ -98,7 +100,13 @@ def register(session: Session, attachment: Attachment) -> Stored:
         for table, rows in (("dbml_live_statuses", _statuses(log)), ("dbml_live_offsets", _wall_clock(log))):
             if keyed := [{"source_key": source_key, **row} for row in rows]:
                 session.insert(table, pa.Table.from_pylist(keyed))
+    update_job_statements(session)
     return Stored(attachment, source_key, is_followed=True)
+
+
+def update_job_statements(session: Session) -> None:
+    stored = stored_attachments(session).values()
+    store_job_statements(session, {entry.source_key: entry.attachment for entry in stored if entry.is_followed})
 
 
 def _statuses(log: Log) -> list[dict[str, str]]:

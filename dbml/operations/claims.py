@@ -1,0 +1,37 @@
+"""Runs a periodic job in only one of several schedulers, and records how it fared."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+
+from sqlalchemy.exc import DBAPIError
+
+from dbml.database.connection import Database
+from dbml.database.health import describe, record_failure, record_success
+from dbml.errors import DbmlError
+from dbml.times import MILLISECOND, now_ms
+
+CLAIM_LENGTH = timedelta(hours=1)
+
+logger = logging.getLogger("dbml")
+
+
+def run_claimed(database: Database, job: str, work: Callable[[], timedelta | None]) -> None:
+    """Do `work` unless another scheduler has claimed the job. `work` returns how long to rest, if not an hour."""
+    try:
+        with database.writing() as session:
+            until_ms = now_ms() + CLAIM_LENGTH // MILLISECOND
+            if not session.run("operations/claims#claim", job=job, now_ms=now_ms(), until_ms=until_ms):
+                return
+        try:
+            rest = work()
+        except Exception as error:
+            with database.writing() as session:
+                record_failure(session, job, now_ms(), error)
+            return
+        with database.writing() as session:
+            record_success(session, job, now_ms())
+            if rest is not None:
+                session.run("operations/claims#extend", job=job, until_ms=now_ms() + rest // MILLISECOND)
+    except (DbmlError, DBAPIError) as error:
+        logger.error("%s could not run, and will be tried again. %s", job, describe(error))

@@ -1,0 +1,45 @@
+"""Runs a heavy job in a process of its own, at low priority, so that it never delays a tick."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from threading import Event
+
+from sqlalchemy import URL
+
+from dbml.database.connection import Database
+from dbml.operations.claims import run_claimed
+from dbml.settings import Settings
+from dbml.times import now_ms
+
+NICENESS = 15
+
+Work = Callable[[Database], timedelta | None]
+
+
+def run_apart(database: Database, job: str, work: Work, stop: Event) -> None:
+    """As `run_claimed`. `work` is a module's own function, and is cut short when `stop` is set."""
+    with database.reading() as session:
+        if session.value("operations/claims#is_claimed", job=job, now_ms=now_ms()):
+            return
+    process = multiprocessing.get_context("spawn").Process(
+        target=_run, args=(database.url, database.settings, job, work)
+    )
+    process.start()
+    while process.is_alive() and not stop.wait(0.5):
+        pass
+    # Such a job writes in whole transactions, so stopping it half way loses nothing.
+    process.terminate()
+    process.join()
+
+
+def _run(url: URL, settings: Settings, job: str, work: Work) -> None:
+    # Ctrl-C reaches this process too, but it is the scheduler that stops it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    with Database(url, settings) as database:
+        run_claimed(database, job, partial(work, database))

@@ -1,0 +1,23 @@
+-- Lets one of several schedulers run a periodic job. A claim lapses by itself, so a dead holder blocks nobody.
+
+-- name: claim
+insert into dbml_job_claims (job, claimed_until_ms)
+select {{ text(":job") }}, 0 {{ from_nothing }} where not exists (select 1 from dbml_job_claims where job = :job);
+update dbml_job_claims set claimed_until_ms = :until_ms where job = :job and claimed_until_ms <= :now_ms;
+
+-- name: extend
+update dbml_job_claims set claimed_until_ms = :until_ms where job = :job;
+
+-- name: is_training_due
+select count(*) from dbml_state
+where exists (select 1 from dbml_case_facts where ended_ms is not null)
+    and not exists (select 1 from dbml_model_versions where task = 'remaining_time' and created_ms + :every_ms > :now_ms);
+
+-- name: is_claimed
+select count(*) from dbml_job_claims where job = :job and claimed_until_ms > :now_ms;
+
+-- name: claim_tick
+-- The claim commits with the tick, so if its holder dies, the scheduler that waits for the lock does the same tick.
+-- A claim that reaches past this slot and the next was made with a clock that was ahead.
+update dbml_job_claims set claimed_until_ms = 0 where job = :job and claimed_until_ms > {{ bigint(":until_ms") }} + :every_ms;
+{{ run("operations/claims#claim") }}
