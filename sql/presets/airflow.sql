@@ -32,6 +32,7 @@ select
     coalesce({% if is_2 or tries == "task_instance" %}(
         select min(poke.start_date) from task_reschedule poke
         where {{ same_task("poke", "t") ~ " and poke.try_number = t.try_number" if is_2 else "poke.ti_id = t.id" }}
+            and poke.start_date < t.start_date
     ){% else %}null{% endif %}, t.start_date),
     case when t.state in ('success', 'failed', 'up_for_retry', 'skipped') then t.end_date end,
     case when t.state in ('success', 'failed', 'up_for_retry') then t.state when t.state = 'skipped' then 'success' else 'running' end,

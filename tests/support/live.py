@@ -1,5 +1,7 @@
 """A user's database for `attach` to follow: dbml's own, or another."""
 
+import os
+import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -11,6 +13,7 @@ from dbml.sources.live.attach import attach
 from dbml.sources.live.definition import AttachOptions
 from dbml.sources.live.sync import sync
 from dbml.times import to_ms
+from tests.support.postgres import find_binaries
 
 START = datetime(2024, 3, 4, tzinfo=UTC)
 
@@ -18,6 +21,14 @@ START = datetime(2024, 3, 4, tzinfo=UTC)
 def at(minutes):
     """As text, which every database takes for a time."""
     return None if minutes is None else (START + timedelta(minutes=minutes)).isoformat(" ")
+
+
+def control(server, action):
+    """Stop or restart a throwaway server, as abruptly as a crash."""
+    owner = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
+    options = ["--pgdata", server.folder / "data", "--log", server.folder / "server.log", "--mode", "immediate"]
+    command = [find_binaries() / "pg_ctl", action, *options]
+    subprocess.run(command, check=True, cwd=server.folder, stdout=subprocess.DEVNULL, **owner)
 
 
 def query(database, sql, **binds):
@@ -72,3 +83,10 @@ class Source:
     def health(self):
         """Each failing job's error."""
         return dict(query(self.database, "select job, last_error from dbml_health where is_failing = 1"))
+
+    def calendars(self):
+        return dict(query(self.database, "select process, calendar from dbml_schedule_rules join dbml_processes using (process_key)"))
+
+    def dependencies(self):
+        name = "(select process from dbml_processes p where p.process_key = d.{})".format
+        return query(self.database, f"select {name('process_key')}, {name('parent_key')} from dbml_dependency_links d")

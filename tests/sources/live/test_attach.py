@@ -1,0 +1,133 @@
+"""How a table is understood, and the commands."""
+
+import json
+
+import pyarrow as pa
+import pytest
+from typer.testing import CliRunner
+
+from dbml.cli.app import app
+from dbml.errors import DbmlError
+from dbml.sources.load import load_table
+from tests.support.live import Source, at, query
+
+STATUSES = ["success", "failed", "cancelled", "WAR", "running", "skipped", "info", "case_end", "case_failed", None]
+STEP_ROWS = [
+    {"job": "etl", "run_id": f"r{n}{end}", "step": "a", "started_at": at(n * 9 + (end or 0)), "ended_at": at(end and n * 9 + 5), "status": status}
+    for n, status in enumerate(STATUSES)
+    for end in (1, None)
+]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"run_id": "case_id", "step": "activity", "started_at": "occurred_at", "status": "event_type"},
+        {"run_id": "case_id", "step": "activity", "started_at": "started_at", "ended_at": "ended_at", "status": "status"},
+        {"job": "job", "started_at": "started_at", "ended_at": "ended_at", "status": "status"},
+    ],
+    ids=["events", "attempts", "whole cases"],
+)
+def test_a_table_gives_the_same_events_as_its_export(local, columns):
+    rows = [{name: row[column] for column, name in columns.items()} for row in STEP_ROWS]
+    local.run(f"create table log ({', '.join(f'{name} text' for name in columns.values())})")
+    local.insert("log", *(tuple(row.values()) for row in rows))
+    local.attach()
+    attached, rejected = local.events(), local.reasons()
+    load_table(local.database, pa.Table.from_pylist(rows), "log")
+    assert len(attached) >= len(rows)
+    assert (local.events(), local.reasons()) == (sorted(attached * 2), sorted(rejected * 2))
+
+
+def test_names_and_values_stay_text(source):
+    table, case, note = 'Job "log"; :x 100% --', "run: it's\n-- {{ id }};", 'a "b" \\:c'
+    quoted = {name: '"' + name.replace('"', '""') + '"' for name in (table, case, note)}
+    with source.owner.connect() as connection:
+        cursor = connection.connection.cursor()
+        cursor.execute(f'create table {quoted[table]} ({quoted[case]} text, "When" timestamptz, {quoted[note]} text, st text)')
+        values = [f"('{id}', '{at(0)}', 'x\"y', '{status}')" for id, status in [("007", "ÉCHEC"), ("te:st;", "ok")]]
+        cursor.execute(f"insert into {quoted[table]} values {', '.join(values)}")
+        connection.connection.commit()
+    source.attach(
+        table=table,
+        columns={"case_id": case, "occurred_at": "when", "status": "st"},
+        statuses={"ÉCHEC": "error"},
+        where=f"{quoted[case]} not like '%:st;' -- not the tests",
+        process="it's :mine",
+    )
+    assert source.query("select process, case_id, error_count from dbml_cases") == [("it's :mine", "007", 1)]
+    assert json.loads(source.query("select attributes from dbml_events")[0][0]) == {note: 'x"y'}
+
+
+def test_attaching_again_corrects_the_rows_that_are_still_there(source):
+    source.run("create table log (case_id text, occurred_at timestamp, env text)")
+    source.insert("log", *((case, "2024-03-04 01:00:00", env) for case, env in zip("abc", ["old", "prod", "test"], strict=True)))
+    with pytest.raises(DbmlError, match="occurred_at have no zone.*--timezone"):
+        source.attach()
+    source.attach(timezone="UTC")
+    source.run("delete from log where env = 'old'")
+    source.attach(timezone="Europe/Rome", where="env = 'prod'")
+    assert source.events() == [("a", "", 60, "complete"), ("b", "", 0, "complete")]
+    assert source.query("select case_id from dbml_cases order by 1") == [("a",), ("b",)]
+
+
+def test_times_in_other_spellings_need_python(local, database_url):
+    local.run("create table log (case_id text, occurred_at text)")
+    local.insert("log", ("r", "04/03/2024 00:05"))
+    with pytest.raises(DbmlError, match="cannot read the times.*--source-url"):
+        local.attach(timezone="UTC")
+    Source(local.database, local.database, database_url).attach(timezone="UTC", date_order="dmy")
+    assert local.events() == [("r", "", 5, "complete")]
+
+
+def test_mistakes_are_named_and_store_nothing(local):
+    local.run("create table log (case_id text, dt_mod timestamptz)")
+    for message, name, options in [
+        ("no table or view 'logs'", "logs", {}),
+        ("--map occurred_at=COLUMN", "log", {}),
+        ("Choose a name", "ops.log", {}),
+        ("semicolon", "log", {"where": "true); drop table log; --"}),
+        ("cannot follow 'signals'", "log", {"kind": "signals"}),
+        ("Use one of start", "log", {"columns": {"occurred_at": "dt_mod"}, "statuses": {"x": "y"}}),
+        ("no column for process or calendar", "log", {"kind": "schedules"}),
+    ]:
+        with pytest.raises(DbmlError, match=message):
+            local.attach(name, **options)
+    assert query(local.database, "select name from dbml_sources") == []
+
+
+def test_a_table_of_schedules_is_followed(local):
+    local.run("create table plan (pipeline text, cron text)")
+    local.insert("plan", ("etl", "0 3 * * *"))
+    local.attach("plan", kind="schedules")
+    local.run("update plan set cron = '0 4 * * *'")
+    local.sync()
+    assert local.calendars() == {"etl": "0 4 * * *"}
+
+
+def test_the_commands(local, database_url):
+    def dbml(*arguments):
+        return CliRunner().invoke(app, [*arguments, "--db", database_url], catch_exceptions=False).stdout
+
+    local.run("create table job_log (run text, dt_mod timestamptz, state text)")
+    local.insert("job_log", ("r", at(0), None), ("r", at(2), "FINE"))
+    attach = ["attach", "etl", "--table", "job_log", "--map", "occurred_at=dt_mod"]
+    dry_run = dbml(*attach, "--dry-run")
+    for expected in ("dt_mod", "unknown: rejected", "--status 'FINE=complete'", "No case in this log has ended", "running"):
+        assert expected in dry_run
+    assert "Nothing is attached" in dbml("attach")
+
+    report = json.loads(dbml(*attach, "--status", "=start", "--status", "fine=case_end", "--json"))
+    assert (report["case_count"], report["sources"][0]["row_count"], report["notes"]) == (1, 2, [])
+    local.insert("job_log", ("s", at(5), None))
+    dbml("refresh")
+    cases = "select process, case_id, state from dbml_cases order by 2"
+    assert query(local.database, cases) == [("etl", "r", "finished"), ("etl", "s", "running")]
+
+    dbml("detach", "etl")
+    local.insert("job_log", ("t", at(6), None))
+    dbml("refresh")
+    assert len(query(local.database, cases)) == 2
+    assert [(row["name"], row["is_followed"]) for row in json.loads(dbml("attach", "--json"))] == [("etl", False)]
+    dbml("detach", "etl", "--forget")
+    assert query(local.database, cases) == []
