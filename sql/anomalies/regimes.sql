@@ -1,6 +1,6 @@
 -- Lasting changes in a process's durations. Statistics leave out the cases that started before one.
 {% set is_known_run %}
-c.past_ended_ms <= :now_ms and c.past_net_ms > 0
+c.state = 'finished' and c.ended_ms <= :now_ms and c.net_ms > 0
     and not exists (select 1 from dbml_case_overrides o where o.case_key = c.case_key and o.is_kept = 0)
 {% endset %}
 
@@ -24,15 +24,15 @@ select process_key, started_ms, set_by, overridden_until_ms from dbml_regime_sta
 
 -- name: days
 select
-    c.local_day, avg(ln({{ real("c.past_net_ms") }})) as log_net,
-    min(c.started_ms) as first_started_ms, max(c.past_ended_ms) as last_ended_ms
+    c.local_day, avg(ln({{ real("c.net_ms") }})) as log_net,
+    min(c.started_ms) as first_started_ms, max(c.ended_ms) as last_ended_ms
 from dbml_case_facts c
 where c.process_key = :process_key and {{ is_known_run }}
 group by c.local_day
 order by c.local_day;
 
 -- name: runs
-select c.started_ms, c.local_day, ln({{ real("c.past_net_ms") }}) as log_net
+select c.started_ms, c.local_day, ln({{ real("c.net_ms") }}) as log_net
 from dbml_case_facts c
 where c.process_key = :process_key and c.started_ms between :from_ms and :to_ms and {{ is_known_run }}
 order by c.started_ms, c.case_key;
@@ -49,7 +49,7 @@ where reason = 'outlier' and case_key in (
 
 -- name: checked
 {% macro usual(condition) %}(
-    select exp(avg(ln({{ real("c.past_net_ms") }}))) from dbml_case_facts c
+    select exp(avg(ln({{ real("c.net_ms") }}))) from dbml_case_facts c
     where c.process_key = dbml_regime_starts.process_key and {{ condition }} and {{ is_known_run }}
 ){% endmacro %}
 {% set start = "dbml_regime_starts.started_ms" %}

@@ -34,3 +34,4 @@ select
 from spreads s
 {{ lookup }} dbml_work_usual_steps n on n.activity_key = s.activity_key
 {{ lookup }} dbml_run_norms process on process.process_key = n.process_key;
+{{ analyze_if_grown("dbml_step_norms") }}

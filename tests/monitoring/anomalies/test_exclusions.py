@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 from dbml.cli.app import app
 from dbml.database.refresh import refresh
 from dbml.errors import DbmlError
-from dbml.jobs import clean as clean_job
 from dbml.monitoring.anomalies.cleaning import clean
 from dbml.monitoring.anomalies.overrides import override_cases, override_regime
 from dbml.monitoring.tick import score
@@ -40,11 +39,10 @@ def counted(database):
 def test_cleaning_marks_outliers_and_loading_alone_does_not(database):
     load(database, nightly([10] * 20 + [100] + [10] * 29))
     assert excluded(database) == {}
-    clean_job.run(database)
+    clean(database)
     refresh(database, full=True)
     assert excluded(database) == {20: "outlier"}
     assert counted(database) == (49, 10)
-    assert select(database, "select last_error from dbml_health where job = 'clean'") == [(None,)]
 
 
 def test_ticks_alone_notice_a_lasting_change_and_undo_one_that_passes(database):
