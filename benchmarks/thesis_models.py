@@ -126,7 +126,7 @@ def read_steps(database: Database) -> pd.DataFrame:
         case_started_ms=case["started_ms"],
         case_ended_ms=case["past_ended_ms"].astype(float),
         position=steps.groupby("case_key").cumcount(),
-        weekday=local.weekday,
+        weekday=local.day_of_week,
         time_of_day=local.hour + local.minute / 60,
         elapsed=(steps["at_ms"] - case["started_ms"] - waits["known"]) / 1000,
         remaining=(case["past_ended_ms"].astype(float) - steps["at_ms"] - waits["ahead"]) / 1000,

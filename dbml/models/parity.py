@@ -35,7 +35,10 @@ def _on_thresholds(graph: bytes, rows: NDArray[np.float32], rng: np.random.Gener
         attributes = {attribute.name: attribute for attribute in node.attribute}
         if "nodes_modes" not in attributes:
             continue
-        is_split = np.array(attributes["nodes_modes"].strings) != b"LEAF"
+        # An infinite threshold only parts the missing values from the others.
+        is_split = (np.array(attributes["nodes_modes"].strings) != b"LEAF") & np.isfinite(
+            attributes["nodes_values"].floats
+        )
         columns = np.array(attributes["nodes_featureids"].ints)[is_split]
         thresholds = np.array(attributes["nodes_values"].floats)[is_split]
         for column in np.unique(columns):

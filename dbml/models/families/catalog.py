@@ -7,6 +7,7 @@ from dbml.models.families.problem import Family
 
 TREE_FAMILIES = ("xgboost", "forest")
 SEQUENCE_FAMILIES = ("gru", "transformer", "lstm")
+FAMILIES = TREE_FAMILIES + SEQUENCE_FAMILIES
 
 
 def installed_families() -> tuple[str, ...]:
@@ -23,12 +24,11 @@ def find_family(name: str) -> Family:
 
         return Forest()
     if name not in SEQUENCE_FAMILIES:
-        raise DbmlError(
-            f"There is no model family {name!r}. Choose {', '.join(TREE_FAMILIES + SEQUENCE_FAMILIES)} or auto."
-        )
+        raise DbmlError(f"There is no model family {name!r}. Choose {', '.join(FAMILIES)} or auto.")
     if name not in installed_families():
         raise DbmlError(
-            f'The {name} family trains with PyTorch, which is not installed. In the dbml folder, run: pip install ".[deep]"'
+            f"The {name} family trains with PyTorch, which is not installed. "
+            'In the dbml folder, run: pip install ".[deep]"'
         )
     from dbml.models.families.deep import Deep
 

@@ -70,6 +70,13 @@ def _leaf_quantiles(
 
 def _export(forest: RandomForestRegressor, features: NDArray[np.float32]) -> bytes:
     inputs = [(INPUT_NAME, FloatTensorType([None, features.shape[1]]))]
-    graph: bytes = convert_sklearn(forest, "forest", inputs, target_opset=OPSETS).SerializeToString()
+    converted = convert_sklearn(forest, "forest", inputs, target_opset=OPSETS)
+    # skl2onnx sends every missing value to the right, wherever the tree learned to send it.
+    nodes = {attribute.name: attribute.ints for attribute in converted.graph.node[0].attribute}
+    goes_left = [tree.tree_.missing_go_to_left for tree in forest.estimators_]
+    nodes["nodes_missing_value_tracks_true"][:] = [
+        int(goes_left[tree][node]) for tree, node in zip(nodes["nodes_treeids"], nodes["nodes_nodeids"], strict=True)
+    ]
+    graph: bytes = converted.SerializeToString()
     check_parity(graph, forest.predict, features)
     return graph

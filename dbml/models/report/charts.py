@@ -1,0 +1,183 @@
+"""Draws the report's charts as SVG, in which a name from the log is only ever text."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
+
+from dbml.models.report.findings import BASELINE, STATISTICS
+
+WIDTH_INCHES = 11
+LONGEST_LABEL = 32
+MODEL_COLOURS = ("#1f6fb2", "#2a9d6f", "#8a56ac", "#c23b6e", "#17a2b8")
+BASELINE_COLOURS = {STATISTICS: "#e0912f", BASELINE: "#8c939b"}
+MISS_COLOUR = "#d1495b"
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "dbml",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e8eb",
+    "legend.frameon": False,
+}
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    seconds: float
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Charts are drawn inside this."""
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        # The browser picks the font, so it does not matter which letters Matplotlib's own lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def errors_by_process(tables: dict[str, pd.DataFrame], processes: Sequence[str], unit: Unit, level: float) -> Markup:
+    figure, (mae, mse, coverage) = _panels(3, 1.1 + len(processes) * (0.1 + 0.08 * len(tables)), sharey=True)
+    places, thickness = np.arange(len(processes)), 0.8 / len(tables)
+    for number, (name, colour) in enumerate(_colours(tables)):
+        table, offsets = tables[name].reindex(processes), places - 0.4 + (number + 0.5) * thickness
+        mae.barh(offsets, table["mae"] / unit.seconds, thickness, color=colour, label=name)
+        mse.barh(offsets, table["mse"] / unit.seconds**2, thickness, color=colour)
+        if "coverage" in table:
+            coverage.plot(table["coverage"], offsets, "o", color=colour, clip_on=False)
+    mae.set_yticks(places, list(map(_label, processes)))
+    mae.set_ylim(len(processes) - 0.5, -0.5)
+    coverage.axvline(level, color="black", linewidth=0.8, linestyle=":")
+    coverage.set_xlim(right=1)
+    coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    return _finish_errors(figure, unit, "x")
+
+
+def errors_by_prefix(tables: dict[str, pd.DataFrame], unit: Unit, level: float) -> Markup:
+    figure, (mae, mse, coverage) = _panels(3, 3.3)
+    for name, colour in _colours(tables):
+        table, style = tables[name], {"color": colour, "marker": "o", "markersize": 3}
+        mae.plot(table["mae"] / unit.seconds, label=name, **style)
+        mse.plot(table["mse"] / unit.seconds**2, **style)
+        if "coverage" in table:
+            coverage.plot(table["coverage"], clip_on=False, **style)
+    for panel in (mae, mse, coverage):
+        panel.set_xscale("log", base=2)
+        panel.set(xlabel="log rows seen so far", ylim=(0, 1 if panel is coverage else None))
+        panel.xaxis.set_major_formatter(FuncFormatter(_plain))
+    coverage.axhline(level, color="black", linewidth=0.8, linestyle=":")
+    coverage.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    return _finish_errors(figure, unit, "y")
+
+
+def predicted_against_true(points: pd.DataFrame, unit: Unit) -> Markup:
+    figure, panels = _panels(2, 5)
+    actual, predicted = (
+        points[column].clip(lower=1) / unit.seconds for column in ("actual_seconds", "predicted_seconds")
+    )
+    low, high = 0.8 * min(actual.min(), predicted.min()), 1.05 * max(actual.max(), predicted.max())
+    for panel, scale in zip(panels, ("linear", "log"), strict=True):
+        for is_covered, colour, name in ((1, MODEL_COLOURS[0], "inside its interval"), (0, MISS_COLOUR, "outside")):
+            chosen = points["is_covered"] == is_covered
+            label = name if panel is panels[0] else None
+            panel.plot(actual[chosen], predicted[chosen], ".", color=colour, alpha=0.4, ms=4, mew=0, label=label)
+        panel.plot([low, high], [low, high], color="black", linewidth=0.8)
+        limits = (low if scale == "log" else 0, high)
+        panel.set(xscale=scale, yscale=scale, xlim=limits, ylim=limits, title=f"{scale.capitalize()} scale")
+        panel.set(xlabel=f"true time left, {unit.name}", ylabel=f"predicted, {unit.name}")
+        for axis in (panel.xaxis, panel.yaxis):
+            axis.set_major_formatter(FuncFormatter(_plain))
+            axis.set_minor_locator(NullLocator())
+        panel.grid()
+    figure.legend(loc="outside upper right", ncols=2, markerscale=3)
+    return _svg(figure)
+
+
+def importance(added_seconds: "pd.Series[float]", unit: Unit) -> Markup:
+    figure, (panel,) = _panels(1, 0.8 + 0.22 * len(added_seconds))
+    panel.barh(list(added_seconds.index), added_seconds / unit.seconds, color=MODEL_COLOURS[0])
+    panel.set(xlabel=f"MAE added by shuffling the feature, {unit.name}", ylim=(len(added_seconds) - 0.4, -0.6))
+    panel.grid(axis="x")
+    return _svg(figure)
+
+
+def profile(table: pd.DataFrame, labels: Sequence[str], period: str) -> Markup:
+    figure, (counts, durations) = _panels(2, 2.6, sharex=True)
+    counts.bar(table.index, table["run_count"].fillna(0), color=MODEL_COLOURS[0])
+    counts.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    counts.set_title(f"Runs started, by {period}")
+    spread = [table["median"] - table["low"], table["high"] - table["median"]]
+    durations.errorbar(table.index, table["median"], spread, fmt="o", color=MODEL_COLOURS[0])
+    durations.axhline(1, color="black", linewidth=0.8, linestyle=":")
+    durations.yaxis.set_major_formatter(PercentFormatter(1))
+    durations.set_title(f"Duration against the process's mean, by {period}")
+    counts.set_xticks(table.index, labels)
+    for panel in (counts, durations):
+        panel.grid(axis="y")
+    return _svg(figure)
+
+
+def correlations(matrices: dict[str, pd.DataFrame], processes: Sequence[str]) -> Markup:
+    figure, panels = _panels(2, min(6.5, 3 + 0.25 * len(processes)), sharey=True)
+    labels, middles = list(map(_label, processes)), np.arange(len(processes)) + 0.5
+    for panel, name in zip(panels, ("Pearson", "Spearman"), strict=True):
+        values = matrices[name].reindex(index=processes, columns=processes).to_numpy()
+        mesh = panel.pcolormesh(np.where(np.eye(len(values)), np.nan, values), cmap="RdBu_r", vmin=-1, vmax=1)
+        panel.set(title=name, facecolor="#c9cdd2", ylim=(len(processes), 0))
+        panel.set_xticks(middles, labels, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
+        panel.set_yticks(middles, labels, fontsize=8)
+    figure.colorbar(mesh, ax=panels, shrink=0.8)
+    return _svg(figure)
+
+
+def _panels(count: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+    figure = Figure((WIDTH_INCHES, height), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False, **shared)[0])
+
+
+def _colours(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, str]]:
+    for number, name in enumerate(tables):
+        yield name, BASELINE_COLOURS.get(name, MODEL_COLOURS[number % len(MODEL_COLOURS)])
+
+
+def _finish_errors(figure: Figure, unit: Unit, measured_axis: Any) -> Markup:
+    for panel, title in zip(figure.axes, (f"MAE, {unit.name}", f"MSE, {unit.name}²", "Coverage"), strict=True):
+        panel.set_title(title)
+        panel.grid(axis=measured_axis)
+    figure.legend(loc="outside upper right", ncols=4)
+    return _svg(figure)
+
+
+def _plain(value: float, _: object) -> str:
+    return f"{value:,g}"
+
+
+def _label(name: str) -> str:
+    """Shortened in the middle, since names often differ only at the end."""
+    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    half = LONGEST_LABEL // 2
+    return text if len(text) <= LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def _svg(figure: Figure) -> Markup:
+    file = io.StringIO()
+    figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    document = file.getvalue()
+    return Markup(document[document.index("<svg") :])  # noqa: S704 (Matplotlib escapes the text in it)

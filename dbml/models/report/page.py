@@ -1,0 +1,76 @@
+"""Writes the report: one HTML file with no script, which fetches nothing."""
+
+import math
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+
+from dbml.models.report import charts, tables
+from dbml.models.report.charts import Unit
+from dbml.models.report.findings import Findings
+from dbml.times import from_ms
+
+UNITS = (Unit("days", 86400), Unit("h", 3600), Unit("min", 60))
+MOST_CHARTED_PROCESSES = 20
+MOST_FEATURES = 20
+MOST_PAIRS = 15
+
+
+def write_report(path: Path, findings: Findings) -> None:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["figure"] = _figure
+    template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
+    start, end = (f"{from_ms(ms).astimezone(findings.zone):%Y-%m-%d %H:%M}" for ms in findings.period_ms)
+    with charts.drawing():
+        accuracy = _accuracy(findings) if findings.case_count else None
+        history = None if findings.runs.empty else _history(findings.runs)
+    path.write_text(
+        template.render(findings=findings, start=start, end=end, accuracy=accuracy, history=history), "utf-8"
+    )
+
+
+def _accuracy(findings: Findings) -> dict[str, object]:
+    overall, by_process, by_prefix = (tables.errors_by(findings.errors, group) for group in (None, "process", "prefix"))
+    leader = next(iter(overall))
+    unit = _unit_for(max(table["mae"].iloc[0] for table in overall.values()))
+    total_errors = by_process[leader]["mae"] * by_process[leader]["count"]
+    charted = list(total_errors.nlargest(MOST_CHARTED_PROCESSES).index)
+    level, features = findings.interval_level, findings.importance.head(MOST_FEATURES)
+    return {
+        "leader": leader,
+        "unit": unit,
+        "overall": overall,
+        "by_process": by_process,
+        "by_prefix": by_prefix,
+        "charted_count": len(charted),
+        "process_chart": charts.errors_by_process(by_process, charted, unit, level),
+        "prefix_chart": charts.errors_by_prefix(by_prefix, unit, level),
+        "scatter_chart": charts.predicted_against_true(findings.points, unit),
+        "importance_chart": None if features.empty else charts.importance(features, _unit_for(features.max())),
+    }
+
+
+def _history(runs: pd.DataFrame) -> dict[str, object]:
+    means, matrices = tables.weekday_means(runs), tables.correlations(runs)
+    history = {
+        "weekday_chart": charts.profile(tables.profile(runs, "weekday"), tables.WEEKDAYS, "weekday"),
+        "hour_chart": charts.profile(tables.profile(runs, "hour"), [f"{hour}" for hour in range(24)], "hour"),
+        "weekday_means": means,
+        "unit": _unit_for(means.mean(axis="columns").median()),
+        "pairs": None,
+    }
+    if not matrices:
+        return history
+    pairs = tables.strongest_pairs(matrices, len(matrices["days"]) ** 2)
+    charted = sorted(pd.unique(pairs[["first", "second"]].to_numpy().ravel())[:MOST_CHARTED_PROCESSES])
+    return history | {"pairs": pairs.head(MOST_PAIRS), "correlation_chart": charts.correlations(matrices, charted)}
+
+
+def _unit_for(seconds: float) -> Unit:
+    return next((unit for unit in UNITS if seconds >= 2 * unit.seconds), Unit("s", 1))
+
+
+def _figure(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:,.{0 if abs(value) >= 1000 else 2}f}"
