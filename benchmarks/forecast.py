@@ -1,9 +1,9 @@
 """How good the forecast is on the simulated estate, beside the floor and the thesis's recursive rule.
 
-    python -m benchmarks.forecast [--seed 0] [--history-days 84] [--days 21]
+    python -m benchmarks.forecast [--seed 0] [--history-days 70] [--days 14]
 
 The whole log is loaded, a model is trained on the history, and real ticks then run as of times through each night.
-The forecast was tuned on seed 1. `python -m benchmarks.forecast_speed` times it.
+The forecast was developed on seed 1. `python -m benchmarks.forecast_speed` times it.
 """
 
 import argparse
@@ -113,8 +113,9 @@ def finish_errors(forecasts: pd.DataFrame) -> list[dict[str, object]]:
     runs = runs[runs["published_at"].notna()]
     groups = {
         "all not yet started": runs,
-        "of those, not hourly": runs[runs["deadline_at"].notna() & ~runs["process"].isin(hourly(forecasts))],
-        "of those, already due": runs[runs["scheduled_at"] <= runs["tick_at"]],
+        "not hourly": runs[~runs["process"].isin(hourly(forecasts))],
+        "due within two hours": runs[runs["scheduled_at"] <= runs["tick_at"] + timedelta(hours=2)],
+        "already due": runs[runs["scheduled_at"] <= runs["tick_at"]],
     }
     return [
         {
@@ -204,8 +205,8 @@ def report(forecasts: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--history-days", type=int, default=84)
-    parser.add_argument("--days", type=int, default=21)
+    parser.add_argument("--history-days", type=int, default=70)
+    parser.add_argument("--days", type=int, default=14)
     parser.add_argument("--most-steps", type=int, default=Simulation.most_steps)
     parser.add_argument("--out", help="Also write every forecast to this Parquet file.")
     arguments = parser.parse_args()

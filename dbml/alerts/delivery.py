@@ -78,7 +78,7 @@ def _send_all(messages: list[Message], target: str, url: str) -> str | None:
     if not waiting:
         return None
     name = f"Target {target} of {URL_VARIABLE}"
-    sender = _sender(url)
+    sender = open_sender(url)
     if sender is None:
         return f"{name} is not a URL that Apprise knows. Write it like mailtos://, slack://, workflows:// or jsons://."
     problem, has_just_failed, stop = None, False, time.monotonic() + SECONDS_PER_TARGET
@@ -97,7 +97,7 @@ def _send_all(messages: list[Message], target: str, url: str) -> str | None:
     return problem
 
 
-def _sender(url: str) -> "Apprise | None":
+def open_sender(url: str) -> "Apprise | None":
     import apprise
 
     # Their records quote URLs.

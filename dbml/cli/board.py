@@ -111,7 +111,8 @@ def print_what_if(result: "WhatIf") -> None:
 
 def _worth_showing(board: "Board") -> list["ForecastRun"]:
     """All that are held up or in trouble; then, while there is room, the first run of other processes."""
-    shown, processes = [], {case.process for case in board.cases}
+    shown: list[ForecastRun] = []
+    processes = {case.process for case in board.cases}
     for run in board.runs:
         if run.state != "waiting" or (run.process not in processes and len(shown) < SHOWN_RUNS):
             shown.append(run)

@@ -45,7 +45,7 @@ def _shuffles() -> NDArray[np.intp]:
 
 
 def normal_scores(shares: Floats) -> Floats:
-    return np.interp(shares * SAMPLE_COUNT - 0.5, POSITIONS, NORMAL)
+    return np.asarray(np.interp(shares * SAMPLE_COUNT - 0.5, POSITIONS, NORMAL))
 
 
 def describe(values: Floats, prior_spread: float) -> list[float]:
@@ -62,7 +62,7 @@ def describe(values: Floats, prior_spread: float) -> list[float]:
 
 
 def from_log_knots(knots: Sequence[float]) -> Samples:
-    return np.exp(np.interp(NORMAL, KNOTS, knots)).astype(np.float32)
+    return np.asarray(np.exp(np.interp(NORMAL, KNOTS, knots)), np.float32)
 
 
 def from_interval(low: float, middle: float, high: float, level: float) -> Samples:
@@ -71,7 +71,7 @@ def from_interval(low: float, middle: float, high: float, level: float) -> Sampl
     below = np.maximum(middle + (middle - low) * reach, 0)
     # Linear at first, since a log-normal through a wide interval would run to absurd lengths.
     above = middle + (high - middle) * reach * np.maximum(reach, 1)
-    return np.where(reach < 0, below, above).astype(np.float32)
+    return np.asarray(np.where(reach < 0, below, above), np.float32)
 
 
 def time_left(table: Samples, waited: float) -> Samples:
@@ -80,7 +80,7 @@ def time_left(table: Samples, waited: float) -> Samples:
         return table - np.float32(waited)
     first = int(table.searchsorted(waited, side="right"))
     if SAMPLE_COUNT - first < FEWEST_LONGER:
-        return (max(waited, 60) * np.exp(NORMAL)).astype(np.float32)
+        return np.asarray(max(waited, 60) * np.exp(NORMAL), np.float32)
     return table[first + POSITIONS * (SAMPLE_COUNT - first) // SAMPLE_COUNT] - np.float32(waited)
 
 

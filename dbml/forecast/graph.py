@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from dbml.database.session import Session
 from dbml.schedules.clock import DAY_MS, HOUR_MS
+from dbml.schedules.planning import LONGEST_WAIT_MS
 
 HORIZON_MS = DAY_MS
 # A run may wait for one that is due up to this much later.
@@ -73,7 +74,10 @@ class Graph:
 
 def read_graph(session: Session, now_ms: int) -> Graph:
     by_process: dict[int, list[Run]] = defaultdict(list)
-    for row in session.rows("forecast/graph#runs", now_ms=now_ms, reach_ms=now_ms + HORIZON_MS + LONGEST_LEAD_MS):
+    reach_ms = now_ms + HORIZON_MS + LONGEST_LEAD_MS
+    for row in session.rows(
+        "forecast/graph#runs", now_ms=now_ms, reach_ms=reach_ms, last_until_ms=reach_ms + LONGEST_WAIT_MS
+    ):
         by_process[row[0]].append(Run(*row))
     parents: dict[int, list[int]] = defaultdict(list)
     for child, parent in session.rows("forecast/graph#links"):

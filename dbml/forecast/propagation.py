@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dbml.forecast import draws
 from dbml.forecast.draws import SAMPLE_COUNT, Flags, Samples, shuffle, sometimes, time_left
 from dbml.forecast.graph import Graph, Run, Score
 from dbml.forecast.habits import Estate, Outlook, grace_seconds
+from dbml.schedules.clock import HOUR_MS
 
 LAG, DURATION, RESTART, LOSS, WAIT = range(5)
 MIDDLE = SAMPLE_COUNT // 2
@@ -37,9 +39,38 @@ class Estimate:
 def propagate(graph: Graph, estate: Estate, level: float, delays: Mapping[Run, float]) -> dict[Run, Estimate]:
     """`delays` are the seconds by which some runs are supposed to start, restart or finish later."""
     sampler = _Sampler(graph, estate, level)
+    linked = {*delays, *(parent for run in graph.runs for parent in run.parents)}
+    # A process may run every minute. Coming runs of one hour that stand alone differ only by a shift.
+    samples_of: dict[tuple[int, int, int | None], Run] = {}
     for run in graph.runs:
-        sampler.add(run, delays.get(run))
+        twin = run
+        if (
+            not (run.parents or run.case_key or run.file_arrived_ms or run in linked)
+            and run.ready_ms == run.scheduled_ms > graph.now_ms
+        ):
+            allowed_ms = run.deadline_ms and run.deadline_ms - run.scheduled_ms
+            twin = samples_of.setdefault((run.process_key, run.local_ms // HOUR_MS, allowed_ms), run)
+        if twin is run:
+            sampler.add(run, delays.get(run))
+        else:
+            sampler.estimates[run] = _shifted(sampler.estimates[twin], run.scheduled_ms - twin.scheduled_ms)
     return sampler.estimates
+
+
+def _shifted(estimate: Estimate, by_ms: int) -> Estimate:
+    """The samples stay as they are, since no other run reads them."""
+    start, eta, low, high, overdue, end = (
+        ms and ms + by_ms
+        for ms in (
+            estimate.start_ms,
+            estimate.eta_ms,
+            estimate.low_ms,
+            estimate.high_ms,
+            estimate.overdue_ms,
+            estimate.usual_end_ms,
+        )
+    )
+    return Estimate(start, eta, low, high, estimate.miss_probability, overdue, end, estimate.finishes, estimate.is_lost)
 
 
 class _Sampler:
@@ -136,5 +167,5 @@ class _Sampler:
         return None if math.isnan(seconds) else self.graph.now_ms + 1000 * math.ceil(min(float(seconds), 1e9) - 0.01)
 
 
-def _order(run: Run, purpose: int) -> np.ndarray:
+def _order(run: Run, purpose: int) -> NDArray[np.intp]:
     return shuffle(run.process_key, run.scheduled_ms, purpose)

@@ -10,9 +10,11 @@ from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.schedules.calendars import FORGET, tidy_calendar
 from dbml.schedules.clock import DAY_MS
+from dbml.schedules.runs import update_runs
 from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
 from dbml.sources.columns import EVENT_ALIASES, Aliases, known_names, match_columns
 from dbml.sources.kind import Kind, Loading
+from dbml.sources.reports import LoadReport
 from dbml.sources.times import NO_TIME, TimeReader
 from dbml.times import find_zone
 
@@ -85,6 +87,15 @@ def _store_schedules(loading: Loading) -> None:
         loading.report.notes.append(f"Schedules without a timezone follow the database's, {loading.zone.key}.")
 
 
+def _check_fit(session: Session, _: list[int], report: LoadReport) -> None:
+    update_runs(session)
+    if misfits := list(session.result("schedules/runs#misfits").scalars()):
+        report.notes.append(
+            f"Most cases of these processes do not start soon after a scheduled time: {listed(misfits)}. Check the "
+            "calendar and timezone. To correct past runs too, load the calendar `forget` first."
+        )
+
+
 def _joined(first: Schedule, second: Schedule) -> Schedule:
     """A process may have a row for each of its calendars."""
     if vars(first) | {"calendar": ""} != vars(second) | {"calendar": ""}:
@@ -139,7 +150,7 @@ def _supersede(loading: Loading) -> None:
 
 SCHEDULE_KINDS = {
     # Storing these two replaces, so there is nothing to remove first.
-    "schedules": Kind(known_names(SCHEDULE_ALIASES), _store_schedules, lambda *_: None),
+    "schedules": Kind(known_names(SCHEDULE_ALIASES), _store_schedules, lambda *_: None, _check_fit),
     "dependencies": Kind(known_names(DEPENDENCY_ALIASES), _store_dependencies, lambda *_: None),
     "holidays": Kind(known_names(HOLIDAY_ALIASES), _store_holidays, _remove_holidays),
 }

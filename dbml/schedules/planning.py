@@ -83,10 +83,12 @@ def plan_runs(session: Session, rules: Collection[Rule], now_ms: int) -> None:
         session.insert("dbml_scheduled_runs", pa.table(columns, names=RUN_COLUMNS))
     session.run_each("schedules/runs#set_planned", spans)
     session.run_each("schedules/runs#note_change", changes)
-    seams = [rule for rule in rules if rule.effective_ms is not None and rule.planned_until_ms is None]
-    session.run_each(
-        "schedules/runs#join_seam", [{"process_key": r.process_key, "at_ms": r.effective_ms} for r in seams]
-    )
+    seams = [
+        {"process_key": rule.process_key, "at_ms": rule.effective_ms, "longest_ms": LONGEST_WAIT_MS}
+        for rule in rules
+        if rule.effective_ms is not None and rule.planned_until_ms is None
+    ]
+    session.run_each("schedules/runs#join_seam", seams)
 
 
 def _first_needed(session: Session, rule: Rule, now_ms: int, zone: ZoneInfo, holidays: Collection[date]) -> int:
@@ -94,10 +96,10 @@ def _first_needed(session: Session, rule: Rule, now_ms: int, zone: ZoneInfo, hol
     if rule.effective_ms is not None:
         return rule.effective_ms
     first_ms = session.value("schedules/runs#first_start", process_key=rule.process_key)
-    if rule.planned_from_ms is not None and (first_ms is None or first_ms > rule.planned_from_ms + LONGEST_WAIT_MS):
+    anchor_ms = now_ms if first_ms is None else min(first_ms, now_ms)
+    if rule.planned_from_ms is not None and anchor_ms >= rule.planned_from_ms:
         return rule.planned_from_ms
     calendar = parse_calendar(rule.calendar)
-    anchor_ms = now_ms if first_ms is None else min(first_ms, now_ms)
     coming = list(islice(calendar.starts_after(anchor_ms, zone, holidays), 10))
     gap_ms = (coming[-1] - coming[0]) // (len(coming) - 1) if len(coming) > 1 else LONGEST_WAIT_MS
     anchor_ms = max(anchor_ms, now_ms - MOST_PAST_RUNS * gap_ms)

@@ -16,7 +16,8 @@ def update_runs(session: Session, now_ms: int | None = None) -> None:
         now_ms = present_ms(session)
     else:
         _infer_schedules(session, now_ms)
-    plan_runs(session, session.records(Rule, "schedules/runs#rules_to_plan", reach_ms=now_ms + LOOK_AHEAD_MS), now_ms)
+    rules = session.records(Rule, "schedules/runs#rules_to_plan", now_ms=now_ms, reach_ms=now_ms + LOOK_AHEAD_MS)
+    plan_runs(session, rules, now_ms)
     for row in session.rows("schedules/runs#rules_to_match"):
         *rule, from_ms, queues = row
         rematch(session, Rule(*rule), from_ms, queues=bool(queues))

@@ -27,7 +27,7 @@ order by r.process_key, r.scheduled_ms
 -- name: runs
 {% set chosen %}
     select process_key, scheduled_ms from dbml_scheduled_runs
-    where until_ms > :now_ms and scheduled_ms <= :reach_ms
+    where until_ms > :now_ms and until_ms <= :last_until_ms and scheduled_ms <= :reach_ms
     union
     select matched.process_key, matched.scheduled_ms
     from dbml_latest_scores s

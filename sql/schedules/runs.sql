@@ -23,6 +23,7 @@ select min(started_ms) from dbml_case_facts where process_key = :process_key;
 select {{ rule_columns }}
 from dbml_schedule_rules r
 where r.planned_until_ms is null or r.planned_until_ms < :reach_ms
+    or (r.effective_ms is null and r.planned_from_ms > :now_ms)
     or (r.effective_ms is null and r.process_key in (
         select changed.process_key
         from dbml_changed_runs changed
@@ -41,7 +42,7 @@ insert into dbml_changed_runs (process_key, from_ms) values (:process_key, :from
 {% set first_new %}(
     select min(later.scheduled_ms) from dbml_scheduled_runs later where later.process_key = :process_key and later.scheduled_ms > :at_ms
 ){% endset %}
-update dbml_scheduled_runs set until_ms = coalesce({{ first_new }}, until_ms)
+update dbml_scheduled_runs set until_ms = {{ least("coalesce(" ~ first_new ~ ", until_ms)", "scheduled_ms + :longest_ms") }}
 where process_key = :process_key and scheduled_ms <= :at_ms and until_ms > :at_ms;
 
 -- name: rules_to_match
@@ -57,6 +58,18 @@ delete from dbml_habits where process_key in (select process_key from dbml_chang
 delete from dbml_changed_runs;
 insert into dbml_forecast_state (only_row) select 1 {{ from_nothing }} where not exists (select 1 from dbml_forecast_state);
 update dbml_forecast_state set present_ms = :now_ms;
+
+-- name: misfits
+-- Processes whose cases mostly find no run, or start nearer to the next one: the calendar or its zone is wrong.
+select p.process
+from dbml_schedule_rules rules
+{{ lookup }} dbml_processes p on p.process_key = rules.process_key
+{{ lookup }} dbml_case_runs matched on matched.process_key = rules.process_key and matched.started_ms >= rules.planned_from_ms
+left join dbml_scheduled_runs r on r.process_key = matched.process_key and r.scheduled_ms = matched.scheduled_ms
+where rules.origin = 'given' and rules.calendar not in ('manual', 'none')
+group by p.process
+having count(*) >= 3 and 2 * count(case when 2 * matched.started_ms < r.scheduled_ms + r.until_ms then 1 end) <= count(*)
+order by p.process;
 
 -- name: has_changed_statistics
 select count(*) from dbml_changed_processes;

@@ -154,3 +154,12 @@ def test_the_forecast_sees_nothing_later_and_outcomes_match_the_truth(new_databa
     runs = truth.merge(runs, on=["process", "scheduled_at", "case_id", "deadline_at", "ended_at"])
     assert len(runs) == len(truth)
     assert ((runs["outcome"] == "late") == (runs["ended_at"] > runs["deadline_at"])).all()
+
+
+def test_every_run_of_a_frequent_process_is_forecast(database):
+    load_log(database, *(case("poll", at(10) + timedelta(minutes=10 * number), 2) for number in range(20)))
+    load_schedules(database, ("poll", "*/10 * * * *", "+5m"))
+    tick(database, at(10, "03:15"))
+    runs = select(database, "select * from dbml_forecast")
+    assert len(runs) == 144
+    assert all(is_near(run.eta_at, run.scheduled_at + timedelta(minutes=2), 0.1) for run in runs.itertuples())

@@ -159,3 +159,9 @@ def test_matching_from_a_time_on_agrees_with_matching_everything(runs, from_minu
     stored = [Case(c.case_key, c.started_ms, c.finished_ms, c.started_ms, whole[c].scheduled_ms) for c in cases]
     later = [match for _, match in match_cases(hourly_slots(6), stored, from_minute * 60_000, queues=queues)]
     assert later == [match for c, match in whole.items() if c.started_ms >= from_minute * 60_000]
+
+
+def test_a_calendar_that_does_not_fit_the_log_is_pointed_out(database):
+    load_log(database, nightly("early", "01:00", 5), nightly("fine", "02:00", 5))
+    (note,) = load_schedules(database, ("early", "0 2 * * *"), ("fine", "0 2 * * *")).notes
+    assert "scheduled time: early. Check the calendar and timezone" in note
