@@ -53,7 +53,7 @@ def promote(database: Database, model_id: int | None) -> Change:
     """Put a stored model in use, whatever training made of it. With None, plain statistics answer."""
     with database.writing() as session:
         change = Change(model_id, registry.active_key(session))
-        _require_usable(session, model_id)
+        require_usable(session, model_id)
         if change.model_id != change.previous_model_id:
             registry.promote(session, model_id, "Promoted by hand.")
     return change
@@ -64,11 +64,11 @@ def roll_back(database: Database) -> Change:
     with database.writing() as session:
         previous = registry.active_key(session)
         change = Change(registry.roll_back(session), previous)
-        _require_usable(session, change.model_id)
+        require_usable(session, change.model_id)
     return change
 
 
-def _require_usable(session: Session, key: int | None) -> None:
+def require_usable(session: Session, key: int | None) -> None:
     """Scoring no moments at all still checks the format, the checksums and the names of the features."""
     if key is not None:
         model, nothing = registry.read_model(session, key), np.empty(0, np.int64)

@@ -36,9 +36,13 @@ class Provenance:
     trial_parts: Mapping[str, bytes]
 
 
+def next_key(session: Session) -> int:
+    return int(session.value("models/registry#next_key"))
+
+
 def register(session: Session, model: Model, provenance: Provenance) -> int:
     """Store a model, not yet in use, and return its key."""
-    key = int(session.value("models/registry#next_key"))
+    key = next_key(session)
     metrics = asdict(provenance.validation)
     session.run(
         "models/registry#add_version",

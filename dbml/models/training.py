@@ -16,6 +16,7 @@ from dbml.database.session import Session
 from dbml.database.stored_settings import stored_interval_level
 from dbml.errors import DbmlError
 from dbml.models import registry
+from dbml.models.compiled import compile_model
 from dbml.models.encodings import learn_encodings
 from dbml.models.families.catalog import SEQUENCE_FAMILIES, find_family, installed_families
 from dbml.models.families.problem import Problem
@@ -114,7 +115,9 @@ def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int) 
     moments = draw_moments(cases, rng, encodings)
     samples = collect_samples(session, moments, cases, encodings)
     problem = Problem(samples.of_cases(earlier), samples.of_cases(recent), stored_interval_level(session), seed)
-    if set(installed_families() if model == AUTO else [model]) & set(SEQUENCE_FAMILIES) and not problem.is_empty:
+    # Without events, a search keeps to trees, which are all that SQL can score.
+    families = installed_families() if model == AUTO and not _is_scored_in_database(session) else [model]
+    if set(families) & set(SEQUENCE_FAMILIES) and not problem.is_empty:
         problem = replace(problem, events=read_events(session, samples.rows))
     return _History(cases, recent, moments, samples, problem)
 
@@ -219,6 +222,11 @@ def _store(session: Session, candidate: _Candidate) -> Training:
     verdict, provenance, current_key = candidate.verdict, candidate.provenance, registry.active_key(session)
     if current_key != candidate.incumbent_key:
         verdict = Verdict("current", "The model in use changed while this one was judged against it.")
+    elif verdict.use == "new" and _is_scored_in_database(session):
+        try:
+            compile_model(replace(candidate.model, key=registry.next_key(session)), session.dialect)
+        except DbmlError as error:
+            verdict = Verdict("current", f"The job inside the database could not run it. {error}")
     key = registry.register(session, candidate.model, replace(provenance, reason=verdict.reason))
     # A rejected model is calibrated too, since it can still be promoted by hand.
     session.fill("dbml_work_outcomes")
@@ -235,9 +243,13 @@ def _store(session: Session, candidate: _Candidate) -> Training:
         f"{trained} and is now in use. {verdict.reason}"
         if is_promoted
         else f"{trained} but not promoted. {verdict.reason} {_still_in_use(current_key)} "
-        f"`dbml backtest --model {key}` tries it, and `dbml models promote {key}` puts it in use."
+        f"To judge for yourself, run `dbml backtest --model {key}`, then `dbml models promote {key}`."
     )
     return Training(len(provenance.cases), message, key, is_promoted, provenance.validation, candidate.model.family)
+
+
+def _is_scored_in_database(session: Session) -> bool:
+    return session.value("models/compiled#job_interval") is not None
 
 
 def _still_in_use(key: int | None) -> str:

@@ -13,7 +13,7 @@ from dbml.errors import DbmlError
 from dbml.models.recipes import Recipe, fit_recipe
 from dbml.models.runtime import predict
 from dbml.models.sequences import WINDOW, Sequences, read_events, to_sequences, window_start
-from tests.support.logs import load, run
+from tests.support.logs import event, load, run
 from tests.support.training import made_up_problem
 
 # Only a case's first log row tells which way it goes.
@@ -47,6 +47,20 @@ def test_every_moment_gets_the_rows_of_its_own_window(lengths, is_training):
 
     assert sorted(seen) == list(range(40))
     assert passes == len(set(firsts))
+
+
+def test_the_input_of_stored_models_keeps_its_meaning(database):
+    rows = [(0, "start"), (1, "warning"), (3, "error"), (4, "progress"), (6, "complete")]
+    load(database, [event(1, minutes, kind, "a") for minutes, kind in rows])
+    moments = pd.DataFrame({"case_key": [1], "seen_number": [5]})
+    with database.reading() as session:
+        sequences = to_sequences(read_events(session, moments), moments, np.zeros((1, 1), np.float32))
+
+    ((_, inputs),) = sequences.batches(100)
+
+    assert (WINDOW, list(inputs)) == (512, ["activities", "measures", "places", "features"])
+    expected = [[1, 0, 0, 0, 0, 0], [0, 0, 0, 1, 60, 60], [0, 0, 1, 0, 120, 180], [0, 0, 0, 0, 60, 240]]
+    np.testing.assert_equal(inputs["measures"][0], [[*row, np.nan] for row in (*expected, [0, 1, 0, 0, 120, 360])])
 
 
 def test_a_late_moment_reads_the_same_rows_alone_as_in_company(database):

@@ -84,6 +84,20 @@ def test_a_model_that_adds_nothing_is_not_promoted_and_a_harmful_one_is_withdraw
     assert [model.status for model in list_models(database)] == ["retired", "rejected"]
 
 
+@on_one_database
+def test_a_model_that_the_job_in_the_database_cannot_run_is_kept_but_not_promoted(database):
+    pytest.importorskip("torch")
+    load(database, day_and_night_runs(range(32)))
+    with database.writing() as session:
+        session.connection.exec_driver_sql("update dbml_state set installed_job_every_ms = 60000")
+
+    train(database, model="gru")
+
+    (stored,) = list_models(database)
+    assert stored.status == "rejected"
+    assert "cannot be compiled to SQL" in stored.reason
+
+
 def test_too_little_history_or_a_wrong_option_changes_nothing(database):
     load(database, nightly_runs(8, {"extract": 30}))
 

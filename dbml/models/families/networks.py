@@ -14,6 +14,7 @@ EMBEDDING_WIDTH = 36
 HEAD_COUNT = 4
 UNKNOWN_ACTIVITY = 0
 FORGOTTEN_SHARE = 0.05
+MOST_SCALING_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Standardiser(nn.Module):
 
     def __init__(self, examples: NDArray[np.float32]) -> None:
         super().__init__()
+        if len(examples) > MOST_SCALING_ROWS:
+            examples = np.random.default_rng(0).choice(examples, MOST_SCALING_ROWS)
         values = np.ma.masked_invalid(_compress(torch.tensor(examples)).numpy())
         spread = values.std(axis=0, dtype=np.float64).filled(0)
         self.mean, self.spread, self.least, self.most, self.was_missing = (

@@ -61,11 +61,12 @@ def errors_by_process(tables: dict[str, pd.DataFrame], processes: Sequence[str],
         mae.barh(offsets, table["mae"] / unit.seconds, thickness, color=colour, label=name)
         mse.barh(offsets, table["mse"] / unit.seconds**2, thickness, color=colour)
         if "coverage" in table:
-            coverage.plot(table["coverage"], offsets, "o", color=colour, clip_on=False)
+            coverage.plot(table["coverage"], places, "o", color=colour, clip_on=False)
     mae.set_yticks(places, list(map(_label, processes)))
     mae.set_ylim(len(processes) - 0.5, -0.5)
     coverage.axvline(level, color="black", linewidth=0.8, linestyle=":")
     coverage.set_xlim(right=1)
+    coverage.grid(axis="y")
     coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
     return _finish_errors(figure, unit, "x")
 
@@ -93,11 +94,12 @@ def predicted_against_true(points: pd.DataFrame, unit: Unit) -> Markup:
         points[column].clip(lower=1) / unit.seconds for column in ("actual_seconds", "predicted_seconds")
     )
     low, high = 0.8 * min(actual.min(), predicted.min()), 1.05 * max(actual.max(), predicted.max())
+    dots: dict[str, Any] = {"markersize": 3.5, "markeredgewidth": 0, "alpha": 0.7 if len(points) < 1000 else 0.35}
     for panel, scale in zip(panels, ("linear", "log"), strict=True):
         for is_covered, colour, name in ((1, MODEL_COLOURS[0], "inside its interval"), (0, MISS_COLOUR, "outside")):
             chosen = points["is_covered"] == is_covered
             label = name if panel is panels[0] else None
-            panel.plot(actual[chosen], predicted[chosen], ".", color=colour, alpha=0.4, ms=4, mew=0, label=label)
+            panel.plot(actual[chosen], predicted[chosen], "o", color=colour, label=label, **dots)
         panel.plot([low, high], [low, high], color="black", linewidth=0.8)
         limits = (low if scale == "log" else 0, high)
         panel.set(xscale=scale, yscale=scale, xlim=limits, ylim=limits, title=f"{scale.capitalize()} scale")
@@ -106,7 +108,7 @@ def predicted_against_true(points: pd.DataFrame, unit: Unit) -> Markup:
             axis.set_major_formatter(FuncFormatter(_plain))
             axis.set_minor_locator(NullLocator())
         panel.grid()
-    figure.legend(loc="outside upper right", ncols=2, markerscale=3)
+    figure.legend(loc="outside upper right", ncols=2, markerscale=2)
     return _svg(figure)
 
 
@@ -126,7 +128,9 @@ def profile(table: pd.DataFrame, labels: Sequence[str], period: str) -> Markup:
     spread = [table["median"] - table["low"], table["high"] - table["median"]]
     durations.errorbar(table.index, table["median"], spread, fmt="o", color=MODEL_COLOURS[0])
     durations.axhline(1, color="black", linewidth=0.8, linestyle=":")
-    durations.yaxis.set_major_formatter(PercentFormatter(1))
+    durations.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    # Otherwise a difference of nothing much would fill the chart.
+    durations.update_datalim([(0, 0.9), (0, 1.1)])
     durations.set_title(f"Duration against the process's mean, by {period}")
     counts.set_xticks(table.index, labels)
     for panel in (counts, durations):
@@ -139,7 +143,7 @@ def correlations(matrices: dict[str, pd.DataFrame], processes: Sequence[str]) ->
     labels, middles = list(map(_label, processes)), np.arange(len(processes)) + 0.5
     for panel, name in zip(panels, ("Pearson", "Spearman"), strict=True):
         values = matrices[name].reindex(index=processes, columns=processes).to_numpy()
-        mesh = panel.pcolormesh(np.where(np.eye(len(values)), np.nan, values), cmap="RdBu_r", vmin=-1, vmax=1)
+        mesh = panel.pcolormesh(values, cmap="RdBu_r", vmin=-1, vmax=1)
         panel.set(title=name, facecolor="#c9cdd2", ylim=(len(processes), 0))
         panel.set_xticks(middles, labels, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
         panel.set_yticks(middles, labels, fontsize=8)

@@ -16,6 +16,7 @@ UNITS = (Unit("days", 86400), Unit("h", 3600), Unit("min", 60))
 MOST_CHARTED_PROCESSES = 20
 MOST_FEATURES = 20
 MOST_PAIRS = 15
+HOUR_LABELS = ["" if hour % 3 else f"{hour:02}:00" for hour in range(24)]
 
 
 def write_report(path: Path, findings: Findings) -> None:
@@ -56,7 +57,7 @@ def _history(runs: pd.DataFrame) -> dict[str, object]:
     means, matrices = tables.weekday_means(runs), tables.correlations(runs)
     history = {
         "weekday_chart": charts.profile(tables.profile(runs, "weekday"), tables.WEEKDAYS, "weekday"),
-        "hour_chart": charts.profile(tables.profile(runs, "hour"), [f"{hour}" for hour in range(24)], "hour"),
+        "hour_chart": charts.profile(tables.profile(runs, "hour"), HOUR_LABELS, "hour"),
         "weekday_means": means,
         "unit": _unit_for(means.mean(axis="columns").median()),
         "pairs": None,
