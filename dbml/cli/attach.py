@@ -29,9 +29,7 @@ def attach(
     ] = None,
     statuses: Annotated[
         list[str] | None,
-        typer.Option(
-            "--status", metavar="TEXT=MEANING", help="What a status means, as in KO=error. No text means null."
-        ),
+        typer.Option("--status", metavar="TEXT=MEANING", help="A status's meaning, as in KO=error. No text is null."),
     ] = None,
     where: Annotated[
         str | None, typer.Option(metavar="SQL", help="Follow only the rows that meet this condition.")

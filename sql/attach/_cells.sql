@@ -32,7 +32,8 @@ end else {{ native.iso_ms(text) }} end
 {%- else %}case when {{ native.is_number(value) }} or {{ native.has_offset(value) }} then 0 end{% endif %}
 {%- endmacro %}
 
-{# With no key, an event is known by all its cells, and an attempt by its names and its start. #}
+{# With no key, an event is known by all its cells, and an attempt by its names and its start.
+   A digest's first letter says whether the row has a key (k) or none (n). #}
 {% macro identity(log) -%}
 {% set natural = native.digest(log.natural_key | map(attribute="cell") | list) -%}
 {% if log.key -%}
@@ -41,7 +42,8 @@ case when coalesce({% for column in log.key %}{{ column.cell }}, {% endfor %}nul
 {% else -%}
 {{ natural }} as row_key,
 {% endif -%}
-{{ "'-'" if not log.key and log.shape == "event" else native.digest(log.columns | map(attribute="cell") | list) }} as digest
+{% set content = native.digest(log.columns | map(attribute="cell") | list) -%}
+{{ "'k' || " ~ content if log.key else "'n'" if log.shape == "event" else "'n' || " ~ content }} as digest
 {%- endmacro %}
 
 {# The caller gives the user's rows, as row_order and each column's `value`. Python reads `as_text` times and counts. #}

@@ -4,8 +4,8 @@
 {# A commit may be this late and still be read by the next tick. #}
 {% set overlap_ms = 10 * minute_ms %}
 
-{# The near sweep starts again after this many ticks. #}
-{% set near_ticks = 20 %}
+{# The near sweep covers this many slices, and one read takes at most this many of recent rows. #}
+{% set near_slices = 20 %}
 
 {# Rows are often logged a little out of order. Only a longer step back is the clock change. #}
 {% set jitter_ms = 5 * minute_ms %}

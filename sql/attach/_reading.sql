@@ -3,7 +3,7 @@
    `known(name)` spells a value from dbml_live_logs or dbml_work_live_plan: a subquery here, a bind in another database. #}
 {% import "attach/_" ~ dialect ~ ".sql" as native %}
 {% from "attach/_cells.sql" import cell, text_ms, understood %}
-{% from "attach/_limits.sql" import lowest, overlap_ms %}
+{% from "attach/_limits.sql" import lowest, near_slices, overlap_ms %}
 
 {# What to compare, its value as a whole number, and a whole number as something to compare it with. #}
 {% macro sorted_by(column) -%}
@@ -14,6 +14,8 @@
 {%- endmacro %}
 {% macro bound(column, number) %}{{ native.from_micros(number, column.kind) if column.is_time else number }}{% endmacro %}
 {% macro highest(column) %}{{ 2 ** 63 - 1 if column.kind == "integer" else 2 * 10 ** 17 }}{% endmacro %}
+
+{% macro top_of(column) %}(select {{ bigint(highest(column)) }} {{ from_nothing }}){% endmacro %}
 
 {# Two bounds, even where one would do, make the planner expect few rows and use the index. #}
 {% macro within(column, low, high) -%}
@@ -26,11 +28,25 @@
     select case when count(*) < {{ log.slice_rows }} then {{ lowest }} else min(row_order) end
     from (
         select {{ place(log.order) }} as row_order
-        from {{ log.relation }} src
+        from {{ log.places }} src
         where {{ within(log.order, lowest, until) }}
         order by {{ sorted_by(log.order) }} desc
         {{ first_rows(log.slice_rows) }}
     ) slice
+)
+{%- endmacro %}
+
+{# Where the recent rows must stop, if they are too many for one read. Otherwise null. #}
+{% macro batch_above(log, start) -%}
+(
+    select case when count(*) = {{ log.slice_rows * near_slices }} then max(row_order) + 1 end
+    from (
+        select {{ place(log.order) }} as row_order
+        from {{ log.places }} src
+        where {{ within(log.order, start, top_of(log.order)) }}
+        order by {{ sorted_by(log.order) }}
+        {{ first_rows(log.slice_rows * near_slices) }}
+    ) above
 )
 {%- endmacro %}
 
@@ -42,13 +58,13 @@ select
     {{ known("read_number") }} as read_number,
     {{ now }} as now_ms,
     {{ known("recent_from") }} as recent_from,
+    {{ batch_above(log, known("recent_from")) }} as recent_until,
     {{ slice_below(log, highest(log.order) if log.order.kind == "integer" else "((" ~ now ~ " + " ~ log.ahead_ms ~ ") * 1000)") }} as newest_from,
     {% for sweep in ["near", "far"] %}
     {{ slice_below(log, known(sweep ~ "_until")) }} as {{ sweep }}_from,
     {{ known(sweep ~ "_until") }} as {{ sweep }}_until,
     {% endfor %}
-    ({{ least("coalesce(" ~ known("read_ms") ~ ", " ~ now ~ ")", now) }} + {{ log.behind_ms - overlap_ms }}) * 1000 as changed_from,
-    0 as row_total
+    ({{ least("coalesce(" ~ known("read_ms") ~ ", " ~ now ~ ")", now) }} + {{ log.behind_ms - overlap_ms }}) * 1000 as changed_from
 {{ from_nothing }}
 {%- endmacro %}
 
@@ -65,7 +81,7 @@ where {{ condition }}{% if log.where %} and ({{ log.where }}
 {% set top = bigint(highest(order)) -%}
 {% set recent_from = least(known("recent_from"), known("newest_from")) -%}
 {% call understood(log, as_text) %}
-{{ columns_where(log, within(order, recent_from, "(select " ~ top ~ " " ~ from_nothing ~ ")")) }}
+{{ columns_where(log, within(order, recent_from, "coalesce(" ~ known("recent_until") ~ ", " ~ top ~ ")")) }}
 {% for sweep in ["near", "far"] %}
 union all
 {{ columns_where(log, within(order, known(sweep ~ "_from"), least(known(sweep ~ "_until"), recent_from))) }}
@@ -80,14 +96,13 @@ union all
 {% endif %}
 {% if log.changed_at %}
 union all
-{{ columns_where(log, within(log.changed_at, known("changed_from"), "(select " ~ bigint(2 * 10 ** 17) ~ " " ~ from_nothing ~ ")")) }}
+{{ columns_where(log, within(log.changed_at, known("changed_from"), top_of(log.changed_at))) }}
 {% endif %}
 {# Rows with no place in the order are read each time that the far sweep ends. #}
 union all
 {{ columns_where(log, known("far_from") ~ " = " ~ lowest ~ " and (" ~ sorted_by(order) ~ " is null or " ~ sorted_by(order)
     ~ " < " ~ bound(order, lowest) ~ " or " ~ sorted_by(order) ~ " >= " ~ bound(order, top) ~ ")") }}
 {% endcall %}
-{{ "order by row_order" if as_text }}
 {%- endmacro %}
 
 {% macro first_of(log, count, as_text) -%}

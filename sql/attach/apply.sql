@@ -1,5 +1,5 @@
 -- Brings the rows in dbml_work_live_rows into the raw log. dbml/sources/live/queries.py lists the blocks in order.
-{% from "attach/_limits.sql" import lowest, near_ticks, overlap_ms %}
+{% from "attach/_limits.sql" import lowest, near_slices, overlap_ms %}
 {% set this_source = "source_key = (select source_key from dbml_work_live_plan)" %}
 {% macro names(column) %}
 {{ clear("dbml_work_names") }}
@@ -19,7 +19,6 @@ group by process, {{ column }};
 -- The read came before the writer lock. If another was applied in between, this one may be the older, and is dropped.
 delete from dbml_work_live_plan
 where read_number <> (select l.read_number from dbml_live_logs l where l.source_key = dbml_work_live_plan.source_key);
-update dbml_work_live_plan set row_total = row_total + (select count(*) from dbml_work_live_rows);
 {{ analyze("dbml_work_live_plan") }}
 {{ analyze("dbml_work_live_rows") }}
 {{ analyze_if_grown("dbml_live_rows") }}
@@ -71,23 +70,26 @@ select source_key, position, fault, raw_text from dbml_work_live_changes where f
 
 {{ run("attach/events") }}
 
-update dbml_live_logs set read_number = read_number + 1 where {{ this_source }};
-
 -- name: advance
--- A mark takes effect one overlap after it was set. A backfill is too large to read again, so it resets the mark.
-{% set resets = "(read_ms is null or (select row_total from dbml_work_live_plan) > " ~ 50000 ~ ")" %}
+-- A mark takes effect one overlap after it was set. A read that was cut short sets none: the next carries on from it.
+{% set cut_at = "(select recent_until from dbml_work_live_plan)" %}
 {% set is_due = "abs(" ~ bigint(":now_ms") ~ " - marked_ms) >= " ~ overlap_ms %}
 {% set newest_from = "(select newest_from from dbml_work_live_plan)" %}
 update dbml_live_logs
-set recent_from = case
-        when {{ resets }} then {{ newest_from }}
+set read_number = read_number + 1,
+    recent_from = coalesce({{ cut_at }}, case
+        when marked_ms is null then {{ newest_from }}
         when {{ is_due }} then next_recent_from
         else recent_from
+    end),
+    next_recent_from = case when marked_ms is null or {{ is_due }} then {{ newest_from }} else next_recent_from end,
+    marked_ms = case
+        when {{ cut_at }} is not null then null
+        when marked_ms is null or {{ is_due }} then {{ bigint(":now_ms") }}
+        else marked_ms
     end,
-    next_recent_from = case when {{ resets }} or {{ is_due }} then {{ newest_from }} else next_recent_from end,
-    marked_ms = case when {{ resets }} or {{ is_due }} then :now_ms else marked_ms end,
     near_until = case
-        when read_ms is null or {{ remainder("read_number", near_ticks) }} = 0 then {{ newest_from }}
+        when marked_ms is null or {{ remainder("read_number", near_slices) }} = 0 then {{ newest_from }}
         else coalesce((select nullif(near_from, {{ lowest }}) from dbml_work_live_plan), {{ newest_from }})
     end,
     far_until = coalesce((select nullif(far_from, {{ lowest }}) from dbml_work_live_plan), {{ newest_from }}),

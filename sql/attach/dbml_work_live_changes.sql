@@ -54,6 +54,8 @@ with_pass as (
             else start_ms
         end as passed_start_ms
     from judged
+    -- With no key, a table that logs an attempt's start and its end apart has two rows that look like one.
+    where not (substr(digest, 1, 1) = 'n' and is_open = 1 and old_end_ms is not null)
 ),
 -- A change corrects a row, unless the row now tells of something else: a retry in place, or a key used again.
 with_verdict as (

@@ -30,11 +30,19 @@ twins as (
 keyed as (
     select twins.*, case when twin_number = 1 then row_key else row_key || '#' || {{ text("twin_number") }} end as twin_key
     from twins
+),
+-- Asked for the position alone, SQLite takes the index on the key. In a join, it would scan the source's rows.
+found as (
+    select
+        keyed.*,
+        (select m.position from dbml_live_rows m where m.source_key = keyed.source_key and m.row_key = keyed.twin_key)
+            as known_position
+    from keyed
 )
 select
     r.source_key, r.now_ms, r.row_order, r.twin_key as row_key, r.digest, r.run_number,
     r.process, r.case_id, r.activity, r.row_count, r.reason, r.attributes, r.raw_text,
-    known.position as known_position,
+    r.known_position,
     case when r.step_back_ms > {{ jitter_ms }} then 1 else 0 end as has_stepped_back,
     {% for time in ["start", "end"] %}
     -- Databases write years such as 1900 and 9999 for "no time".
@@ -49,6 +57,6 @@ select
         where s.source_key = r.source_key
             and s.spelling = replace(replace(lower(rtrim(coalesce(r.status, 'null'), '.')), ' ', '_'), '-', '_')
     ) as meaning
-from keyed r
-left join dbml_live_rows known on known.source_key = r.source_key and known.row_key = r.twin_key
+from found r
+left join dbml_live_rows known on known.source_key = r.source_key and known.position = r.known_position
 where known.digest is null or known.digest <> r.digest

@@ -35,7 +35,7 @@ update dbml_live_logs set row_shape = :row_shape where source_key = :source_key;
 
 -- name: rewind
 update dbml_live_logs
-set read_number = read_number + 1, read_ms = null,
+set read_number = read_number + 1, marked_ms = null,
     recent_from = {{ lowest }}, next_recent_from = {{ lowest }}, near_until = {{ lowest }}, far_until = {{ lowest }}
 where source_key = :source_key;
 
@@ -47,8 +47,8 @@ where source_key = :source_key;
 -- name: open_places
 {{ open_places(":source_key", ":recent_from") }};
 
--- name: was_applied
-select count(*) from dbml_work_live_plan;
+-- name: is_behind
+select count(*) from dbml_live_logs where source_key = :source_key and marked_ms is null;
 
 -- name: totals
 select

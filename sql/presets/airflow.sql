@@ -35,7 +35,12 @@ select
             and poke.start_date < t.start_date
     ){% else %}null{% endif %}, t.start_date),
     case when t.state in ('success', 'failed', 'up_for_retry', 'skipped') then t.end_date end,
-    case when t.state in ('success', 'failed', 'up_for_retry') then t.state when t.state = 'skipped' then 'success' else 'running' end,
+    case
+        when t.state in ('failed', 'up_for_retry') then 'error'
+        -- A task that skips itself has run.
+        when t.state in ('success', 'skipped') then 'complete'
+        else 'running'
+    end,
     {{ text("t.id") if keeps_tries else "r.id || ' ' || t.task_id || ' ' || t.map_index || ' ' || t.try_number" }},
     r.id, r.updated_at
 from dag_run r
@@ -53,7 +58,11 @@ select
     r.dag_id, r.run_id, null, null,
     (
         select max(t.end_date)
-        from ({% for tries in try_tables %}{{ " union all " if not loop.first }}select dag_id, run_id, end_date from {{ tries }}{% endfor %}) t
+        from (
+            {% for tries in try_tables %}
+            {{ "union all" if not loop.first }} select dag_id, run_id, end_date from {{ tries }}
+            {% endfor %}
+        ) t
         where t.dag_id = r.dag_id and t.run_id = r.run_id and t.end_date < r.start_date
     ),
     case when exists (
@@ -72,10 +81,19 @@ where r.clear_number > 0 and exists (
     select 1 from {{ past_tries }} t where t.dag_id = r.dag_id and t.run_id = r.run_id and t.end_date < r.start_date
 );
 
+-- name: order
+select id as row_order from dag_run;
+
 -- name: schedules
 {% if dialect != "oracle" %}
 -- An interval counts from a start that this table does not hold, so dbml infers those schedules from the runs.
-select dag_id as process, case when is_off or calendar in ('None', 'null', '@once', '@continuous') or calendar like '%set' then 'none' else calendar end as calendar
+select
+    dag_id as process,
+    case
+        when is_off or calendar in ('None', 'null', '@once', '@continuous') then 'none'
+        when calendar like '%Asset' or calendar = 'Dataset' then 'none'
+        else calendar
+    end as calendar
 from (
     select
         dag_id,

@@ -85,7 +85,12 @@ class Source:
         return dict(query(self.database, "select job, last_error from dbml_health where is_failing = 1"))
 
     def calendars(self):
-        return dict(query(self.database, "select process, calendar from dbml_schedule_rules join dbml_processes using (process_key)"))
+        return dict(
+            query(
+                self.database,
+                "select process, calendar from dbml_schedule_rules join dbml_processes using (process_key)",
+            )
+        )
 
     def dependencies(self):
         name = "(select process from dbml_processes p where p.process_key = d.{})".format

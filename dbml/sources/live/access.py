@@ -5,12 +5,12 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from pathlib import Path
-from queue import Empty, Full, Queue
-from threading import Event, Thread
-from typing import Any, Generic, TypeVar
+from threading import Thread
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -19,7 +19,7 @@ from dbml.database.connection import Database, parse_url
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 
-Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 SQLITE_STEPS_PER_CHECK = 100_000
 SECRET_OPTION = re.compile(r"password|passwd|pwd|secret|token", re.IGNORECASE)
@@ -95,55 +95,29 @@ def time_limit(session: Session, seconds: float, *, is_long: bool) -> Iterator[N
 
 def too_slow(seconds: float) -> DbmlError:
     return DbmlError(
-        f"The source gave no answer in {seconds:g} s. If it is only slow, index it or attach it with a longer --timeout."
+        f"The source gave no answer in {seconds:g} s. If it is only slow, index it or give it a longer --timeout."
     )
 
 
-class Background(Generic[Item]):
-    """Runs a generator in a thread that can be left behind, since no driver can be made to give up on a frozen server."""
+def in_background(work: Callable[[], Result], patience_seconds: float | None) -> Callable[[], Result]:
+    """Start `work`, and return what waits for it. No driver gives up on a frozen server, so the thread may be left."""
+    future: Future[Result] = Future()
+    # Counted from now, so that several silent sources cost one wait between them.
+    started = time.monotonic()
 
-    def __init__(self, items: Generator[Item, None, None], patience_seconds: float | None) -> None:
-        self.patience_seconds = patience_seconds
-        self.queue: Queue[tuple[Item] | Exception | None] = Queue(maxsize=1)
-        self.is_abandoned = Event()
-        # Counted from the start, so that several silent sources cost one wait between them.
-        self.waiting_since = time.monotonic()
-        Thread(target=self._produce, args=[items], daemon=True).start()
-
-    def __iter__(self) -> Iterator[Item]:
-        while (item := self._next()) is not None:
-            if isinstance(item, Exception):
-                raise item
-            yield item[0]
-            self.waiting_since = time.monotonic()
-
-    def close(self) -> None:
-        self.is_abandoned.set()
-
-    def _next(self) -> tuple[Item] | Exception | None:
-        if self.patience_seconds is None:
-            return self.queue.get()
+    def run() -> None:
         try:
-            return self.queue.get(timeout=max(0, self.waiting_since + self.patience_seconds - time.monotonic()))
-        except Empty:
-            raise too_slow(self.patience_seconds) from None
-
-    def _produce(self, items: Generator[Item, None, None]) -> None:
-        try:
-            with closing(items):
-                for item in items:
-                    if not self._offer((item,)):
-                        return
-            self._offer(None)
+            future.set_result(work())
         except Exception as error:
-            self._offer(error)
+            future.set_exception(error)
 
-    def _offer(self, item: tuple[Item] | Exception | None) -> bool:
-        while not self.is_abandoned.is_set():
-            with suppress(Full):
-                self.queue.put(item, timeout=0.2)
-                return True
-        return False
+    def result() -> Result:
+        if patience_seconds and not wait([future], max(0, started + patience_seconds - time.monotonic())).done:
+            raise too_slow(patience_seconds)
+        return future.result()
+
+    Thread(target=run, daemon=True).start()
+    return result
 
 
 def _engine(url: URL, seconds: float) -> Engine:

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def attach(database: Database, name: str, options: AttachOptions | None = None, 
     with access.reading_source(database, url, seconds, is_long=True) as session:
         attachment, notes = describe_source(session, name, options, url and access.without_secrets(url))
         log = attachment.log
-        sample = log and pa.concat_tables(remote.read_first(session, log, SAMPLE_ROWS, in_sql=not url))
+        sample = log and remote.read_first(session, log, SAMPLE_ROWS, in_sql=not url)
         lists = read_lists(session, attachment.lists)
     source = SourceReport(name, attachment.label, notes=notes + warnings_in(lists))
     if log and sample is not None:
@@ -97,13 +96,9 @@ def _try_out(
         stored = _register(session, attachment, lists, report)
         progress = session.row("attach/registry#progress", source_key=stored.source_key)
     if progress and sample is not None:
-        plan = {
-            "source_key": stored.source_key,
-            "read_number": progress.read_number,
-            "now_ms": now_ms(),
-            "row_total": 0,
-        }
-        apply_batch(scratch, Batch(plan, sample, is_last=False))
+        places = dict.fromkeys(["newest_from", "near_from", "far_from"], 0)
+        plan = {"source_key": stored.source_key, "read_number": progress.read_number, "now_ms": now_ms(), **places}
+        apply_batch(scratch, Batch(plan, sample))
         if len(sample) == SAMPLE_ROWS:
             report.sources[0].notes.append(f"Only the oldest {SAMPLE_ROWS:,} rows were tried.")
     _finish(scratch, stored, report)
@@ -125,14 +120,13 @@ def _follow(database: Database, attachment: Attachment, url: URL | None, lists: 
             session.clear("dbml_work_live_rows")
             session.insert("dbml_work_live_rows", outdated)
             session.run("attach/registry#unread", source_key=stored.source_key)
-    with closing(Reading(database, stored, url, now_ms(), is_long=True)) as reading:
-        reading.finish(report.sources[0])
+    Reading(database, stored, url, now_ms(), is_long=True).finish(report.sources[0])
     _finish(database, stored, report)
 
 
 def _meaning(log: Log) -> Log:
     """Without the options that only say how fast changes are found."""
-    return replace(log, order="", changed_at=None, slice_rows=0)
+    return replace(log, order="", places=None, changed_at=None, slice_rows=0)
 
 
 def _keys_still_there(database: Database, log: Log, url: URL | None, seconds: float) -> pa.Table | None:

@@ -56,6 +56,8 @@ class Log:
     date_order: DateOrder | None
     statuses: dict[str, str]
     slice_rows: int
+    # A select of the order's column alone, where that is quicker to page through than `relation`.
+    places: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Works out, from the options and the source's catalogue, how a source is to be followed."""
 
+import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
@@ -22,6 +24,8 @@ FOLLOWING: Aliases = {
 }
 # PostgreSQL's functions take 100 arguments.
 MOST_ATTRIBUTES = 50
+# A preset's `order` block lists runs, and a run is taken to have this many rows.
+ROWS_PER_PLACE = 20
 QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--.*""")
 
 
@@ -32,11 +36,13 @@ def describe_source(
     if ";" in QUOTED_OR_COMMENT.sub("", options.where or ""):
         raise DbmlError("--where takes one condition, such as \"env = 'prod'\". Leave out the semicolon.")
     notes: list[str] = []
+    places = None
     list_zone = log_zone = options.timezone
     if options.preset:
         label, selects, fixed_zone = _preset_selects(session, options, notes)
         log_zone, list_zone = fixed_zone or log_zone, list_zone or fixed_zone
         table = Table(f"({selects.pop('events')}\n)") if "events" in selects else None
+        places = selects.pop("order", None)
         lists = {kind: _listing(session, kind, f"({select}\n)", options) for kind, select in selects.items()}
     else:
         label, kind = options.table or name, options.kind or "events"
@@ -46,6 +52,8 @@ def describe_source(
         table = found if kind == "events" else None
         lists = {} if table else {kind: select_all(found.relation, options.where, MOST_ROWS + 1, session.dialect)}
     log = table and _describe_log(session, table, name, options, log_zone, notes)
+    if log and places and log.order.lower() == "row_order":
+        log = replace(log, places=f"({places}\n)", slice_rows=math.ceil(log.slice_rows / ROWS_PER_PLACE))
     attachment = Attachment(
         name,
         label,
@@ -87,7 +95,7 @@ def _preset_selects(
     if options.kind:
         if options.kind not in selects:
             raise DbmlError(f"The preset {preset.name} gives no {options.kind}. It gives {', '.join(selects)}.")
-        selects = {kind: select for kind, select in selects.items() if kind in {options.kind, "warnings"}}
+        selects = {kind: select for kind, select in selects.items() if kind in {options.kind, "order", "warnings"}}
     return f"preset {preset.name}", selects, next(iter(preset.setting("timezone")), None)
 
 
@@ -129,9 +137,7 @@ def _describe_log(
 
     changed_at = next(iter(following.columns.get("changed_at", ())), None)
     if changed_at and "changed_at" not in chosen and table.indexed is not None and changed_at not in table.indexed:
-        notes.append(
-            f"With an index on {changed_at}, attaching again would let each tick see changes to old rows at once."
-        )
+        notes.append(f"With an index on {changed_at}, attach again: ticks then see changes to old rows at once.")
         changed_at = None
     if changed_at and kinds[changed_at] == "integer":
         # It counts from 1970, in a unit that the reading of text works out.

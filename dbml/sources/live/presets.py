@@ -11,7 +11,7 @@ from dbml.database.statements import BLOCK_START, SQL_ROOT, split_statements, sq
 from dbml.errors import DbmlError
 
 FOLDER = SQL_ROOT / "presets"
-BLOCKS = ("events", "schedules", "dependencies", "warnings")
+BLOCKS = ("events", "order", "schedules", "dependencies", "warnings")
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class QuotedLog:
             for number, (name, kind) in enumerate(log.kinds.items())
         }
         self.relation, self.where = without_binds(log.relation), log.where and without_binds(log.where)
+        self.places = without_binds(log.places or log.relation)
         self.shape, self.slice_rows = log.shape, log.slice_rows
         self.process = log.process and _literal(log.process)
         self.fields = {field: [named[name] for name in names] for field, names in log.fields.items()}
@@ -71,7 +72,7 @@ def macros(file: str, dialect: str) -> Any:
 
 def sync_statements(log: Log, source_key: int, dialect: str) -> tuple[str, ...]:
     """All the SQL that follows a log in dbml's own database. It takes only :now_ms, and returns no rows."""
-    return (*staging_statements(log, source_key, dialect), *applying_statements(dialect, is_last=True))
+    return (*staging_statements(log, source_key, dialect), *applying_statements(dialect))
 
 
 def staging_statements(log: Log, source_key: int, dialect: str) -> tuple[str, ...]:
@@ -84,8 +85,8 @@ def staging_statements(log: Log, source_key: int, dialect: str) -> tuple[str, ..
     )
 
 
-def applying_statements(dialect: str, *, is_last: bool) -> tuple[str, ...]:
-    """These write what was staged, under the writer lock. Only a read's last batch moves its position on."""
+def applying_statements(dialect: str) -> tuple[str, ...]:
+    """These write what was staged, under the writer lock."""
     return (
         *render("attach/apply#compare", dialect),
         *render("attach/apply#case_names", dialect),
@@ -95,7 +96,7 @@ def applying_statements(dialect: str, *, is_last: bool) -> tuple[str, ...]:
         *render("sources/keys#activity_keys", dialect)[:-1],
         *render("attach/apply#withdraw", dialect),
         *render("attach/apply#store", dialect),
-        *(render("attach/apply#advance", dialect) if is_last else ()),
+        *render("attach/apply#advance", dialect),
     )
 
 

@@ -1,7 +1,7 @@
 """Reads a log in another database, with the same SQL as a local one, and the loader's reading of times and counts."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from dbml.sources.numbers import read_counts
 from dbml.sources.times import NO_TIME, TimeReader
 from dbml.times import find_zone
 
-BATCH_ROWS = 50_000
+FETCH_ROWS = 50_000
 KEY_LENGTH = 32
 STAGED_NUMBERS = {"row_order", "start_ms", "start_repeat_ms", "end_ms", "end_repeat_ms", "row_count"}
 
@@ -29,23 +29,22 @@ def read_plan(session: Session, log: Log, progress: Mapping[str, Any], now_ms: i
     return dict(session.connection.execute(text(select), {**progress, "now_ms": now_ms}).mappings().one())
 
 
-def read_rows(session: Session, log: Log, plan: Mapping[str, Any], open_places: list[int]) -> Iterator[pa.Table]:
+def read_rows(session: Session, log: Log, plan: Mapping[str, Any], open_places: list[int]) -> pa.Table:
     known = macros("_selects", session.dialect).bound_value
     select = macros("_reading", session.dialect).rows(QuotedLog(log), known, open_places, True)
-    yield from (understand(texts, log) for texts in _batches(session, select, plan))
+    return understand(_select(session, select, plan), log)
 
 
 def read_keys(session: Session, log: Log, *, in_sql: bool) -> pa.Table:
     """The key of every row in the source."""
-    select = macros("_reading", session.dialect).keys(QuotedLog(log))
-    keys = pa.concat_tables(_batches(session, select, {}))
+    keys = _select(session, macros("_reading", session.dialect).keys(QuotedLog(log)), {})
     return keys if in_sql else _with_short_keys(keys)
 
 
-def read_first(session: Session, log: Log, count: int, *, in_sql: bool) -> Iterator[pa.Table]:
+def read_first(session: Session, log: Log, count: int, *, in_sql: bool) -> pa.Table:
     """The oldest rows, as a tick would stage them: understood in SQL, or in Python."""
-    batches = _batches(session, macros("_reading", session.dialect).first_of(QuotedLog(log), count, not in_sql), {})
-    return batches if in_sql else (understand(texts, log) for texts in batches)
+    rows = _select(session, macros("_reading", session.dialect).first_of(QuotedLog(log), count, not in_sql), {})
+    return rows if in_sql else understand(rows, log)
 
 
 def understand(texts: pa.Table, log: Log) -> pa.Table:
@@ -75,13 +74,10 @@ def _nullable(ms: Integers) -> pa.Array:
     return pa.array(ms, mask=ms == NO_TIME)
 
 
-def _batches(session: Session, select: str, binds: Mapping[str, Any]) -> Iterator[pa.Table]:
-    """At least one batch, and only the last is short."""
+def _select(session: Session, select: str, binds: Mapping[str, Any]) -> pa.Table:
     with session.connection.execute(text(select).execution_options(stream_results=True), binds) as result:
         names = list(result.keys())
-        while len(rows := result.fetchmany(BATCH_ROWS)) == BATCH_ROWS:
-            yield _table(names, rows)
-        yield _table(names, rows)
+        return pa.concat_tables([_table(names, []), *(_table(names, rows) for rows in result.partitions(FETCH_ROWS))])
 
 
 def _table(names: list[str], rows: Sequence[Row[Any]]) -> pa.Table:
@@ -97,8 +93,8 @@ def _table(names: list[str], rows: Sequence[Row[Any]]) -> pa.Table:
 
 
 def _with_short_keys(rows: pa.Table) -> pa.Table:
-    """SQLite cannot hash, so its keys come whole, and might not fit another database's index."""
+    """SQLite cannot hash, and its whole keys might not fit another database's index. The first letter stays."""
     for name in {"row_key", "digest"} & set(rows.column_names):
-        keys = [hashlib.sha256(key.encode()).hexdigest()[:KEY_LENGTH] for key in rows[name].to_pylist()]
+        keys = [key[:1] + hashlib.sha256(key.encode()).hexdigest()[:KEY_LENGTH] for key in rows[name].to_pylist()]
         rows = rows.drop_columns(name).append_column(name, [pa.array(keys, pa.string())])
     return rows

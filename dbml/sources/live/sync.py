@@ -1,7 +1,8 @@
 """Brings in what is new in each attached source. No source is read while the writer lock is held."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+import math
+import time
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -12,18 +13,19 @@ from dbml.database.connection import Database
 from dbml.database.health import MESSAGE_LENGTH, record_failure, record_success
 from dbml.database.session import Session
 from dbml.sources.live import remote
-from dbml.sources.live.access import Background, reading_source, stored_url, time_limit
+from dbml.sources.live.access import in_background, reading_source, stored_url, time_limit
 from dbml.sources.live.definition import Attachment, Log
 from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
 from dbml.sources.live.queries import applying_statements, staging_statements
 from dbml.sources.live.registry import Stored, stored_attachments
 from dbml.sources.reports import SourceReport
 
+CATCHING_UP = "There are more new rows than one tick reads. The next ticks carry on."
+
 
 class Batch(NamedTuple):
     plan: dict[str, Any]
     rows: pa.Table
-    is_last: bool
 
 
 def sync(database: Database, now_ms: int | None = None, *, full: bool = False) -> dict[str, Exception]:
@@ -38,16 +40,11 @@ def sync(database: Database, now_ms: int | None = None, *, full: bool = False) -
         with database.writing() as session:
             session.run_each("attach/registry#rewind", [{"source_key": stored.source_key} for stored in followed])
     failures = {}
-    with ExitStack() as stack:
-        readings = [
-            stack.enter_context(closing(Reading(database, stored, source_url(stored.attachment), now_ms, full)))
-            for stored in followed
-        ]
-        for reading in readings:
-            try:
-                reading.finish(SourceReport(reading.attachment.name, reading.attachment.label))
-            except Exception as error:
-                failures[reading.attachment.name] = error
+    for reading in [Reading(database, stored, source_url(stored.attachment), now_ms, full) for stored in followed]:
+        try:
+            reading.finish(SourceReport(reading.attachment.name, reading.attachment.label))
+        except Exception as error:
+            failures[reading.attachment.name] = error
     return failures
 
 
@@ -73,43 +70,46 @@ def source_url(attachment: Attachment) -> URL | None:
 
 
 class Reading:
-    """One read of one source. Another database is read from the start, in the background, beside the others."""
+    """Catches up with one source. Another database is asked at once, in the background, beside the others."""
 
     def __init__(self, database: Database, stored: Stored, url: URL | None, now_ms: int, is_long: bool) -> None:
         self.database, self.attachment, self.source_key = database, stored.attachment, stored.source_key
         self.url, self.now_ms, self.is_long = url, now_ms, is_long
         self.seconds = self.attachment.timeout_seconds
-        # A little longer than the database's own limit, whose message says more.
-        self.background = url and Background(self._fetch(), None if is_long else self.seconds + 1)
+        self.answer = self._ask()
 
     def finish(self, report: SourceReport) -> None:
-        """Write what was read, and the source's health."""
+        """Write what is new, a batch to a transaction, and then the source's health."""
+        deadline = math.inf if self.is_long else time.monotonic() + self.seconds
         try:
-            lists: Lists = {}
-            for item in self.background or self._read_here():
-                if not isinstance(item, Batch):
-                    lists = item
-                elif not apply_batch(self.database, item):
-                    break
+            lists = self._read_once()
+            while (is_behind := self._is_behind()) and time.monotonic() < deadline:
+                self.answer = self._ask()
+                lists = self._read_once()
             with self.database.writing() as session:
                 store_lists(session, self.attachment, self.source_key, lists, report, is_dry_run=False)
-                self._record_success(session, warnings_in(lists))
+                self._record_success(session, warnings_in(lists) + [CATCHING_UP] * is_behind)
         except Exception as error:
             with self.database.writing() as session:
                 record_failure(session, self.attachment.job, self.now_ms, error)
             raise
 
-    def close(self) -> None:
-        if self.background:
-            self.background.close()
+    def _ask(self) -> Callable[[], tuple[Lists, Batch | None]]:
+        # A little longer than the database's own limit, whose message says more.
+        return in_background(self._fetch, None if self.is_long else self.seconds + 1) if self.url else self._fetch
 
-    def _read_here(self) -> Iterator[Lists | Batch]:
-        if self.attachment.log:
+    def _read_once(self) -> Lists:
+        if self.attachment.log and not self.url:
             self._sync_in_sql(self.attachment.log)
-        if self.attachment.lists:
-            with reading_source(self.database, None, self.seconds) as session:
-                lists = read_lists(session, self.attachment.lists)
-            yield lists
+        lists, batch = self.answer()
+        if batch:
+            apply_batch(self.database, batch)
+        return lists
+
+    def _is_behind(self) -> bool:
+        with self.database.reading() as session:
+            is_behind = session.value("attach/registry#is_behind", source_key=self.source_key)
+        return bool(self.attachment.log and is_behind)
 
     def _sync_in_sql(self, log: Log) -> None:
         with self.database.connect() as connection:
@@ -117,33 +117,22 @@ class Reading:
             with time_limit(session, self.seconds, is_long=self.is_long):
                 execute(session, staging_statements(log, self.source_key, session.dialect), self.now_ms)
             session.run("schema/transactions#begin_writing")
-            execute(session, applying_statements(session.dialect, is_last=True), self.now_ms)
+            execute(session, applying_statements(session.dialect), self.now_ms)
             connection.commit()
 
-    def _fetch(self) -> Generator[Lists | Batch, None, None]:
-        log = self.attachment.log
+    def _fetch(self) -> tuple[Lists, Batch | None]:
+        """All that Python reads: the small tables, and a log in another database."""
+        log = self.attachment.log if self.url else None
         if log:
             with self.database.reading() as session:
                 progress = dict(session.result("attach/registry#progress", source_key=self.source_key).mappings().one())
                 open_places = [int(place) for (place,) in session.rows("attach/registry#open_places", **progress)]
         with reading_source(self.database, self.url, self.seconds, is_long=self.is_long) as session:
             lists = read_lists(session, self.attachment.lists)
-            last = None
-            if log:
-                plan = remote.read_plan(session, log, progress, self.now_ms)
-                for rows in remote.read_rows(session, log, plan, open_places):
-                    if len(rows) < remote.BATCH_ROWS:
-                        last = Batch(plan, rows, is_last=True)
-                    else:
-                        yield Batch(plan, rows, is_last=False)
-                        plan = plan | {
-                            "read_number": plan["read_number"] + 1,
-                            "row_total": plan["row_total"] + len(rows),
-                        }
-        # A usual read is one batch, so the source's transaction has ended before anything waits for the writer lock.
-        yield lists
-        if last:
-            yield last
+            if not log:
+                return lists, None
+            plan = remote.read_plan(session, log, progress, self.now_ms)
+            return lists, Batch(plan, remote.read_rows(session, log, plan, open_places))
 
     def _record_success(self, session: Session, warnings: list[str]) -> None:
         record_success(session, self.attachment.job, self.now_ms)
@@ -153,14 +142,13 @@ class Reading:
             session.run("health/jobs#failure", job=job, now_ms=self.now_ms, message=message)
 
 
-def apply_batch(database: Database, batch: Batch) -> bool:
-    """Returns False if another reader got there first."""
+def apply_batch(database: Database, batch: Batch) -> None:
+    plan = pa.table({name: pa.array([number], pa.int64()) for name, number in batch.plan.items()})
     with database.writing() as session:
         session.run("attach/apply#begin")
-        session.insert("dbml_work_live_plan", pa.Table.from_pylist([{name: int(n) for name, n in batch.plan.items()}]))
+        session.insert("dbml_work_live_plan", plan)
         session.insert("dbml_work_live_rows", batch.rows)
-        execute(session, applying_statements(session.dialect, is_last=batch.is_last), batch.plan["now_ms"])
-        return bool(session.value("attach/registry#was_applied"))
+        execute(session, applying_statements(session.dialect), batch.plan["now_ms"])
 
 
 def execute(session: Session, statements: Iterable[str], now_ms: int) -> None:

@@ -67,33 +67,36 @@ def test_waiting_for_a_locked_table_does_not_hold_the_writer_lock(local):
 
 
 def test_a_server_with_a_password_that_freezes_and_stops(postgres_binaries, tmp_path, monkeypatch, caplog):
-    with postgres.throwaway_server({"fsync": "off"}) as server, Database(server.url()) as owner:
-        with Database(f"sqlite:///{tmp_path}/dbml.db") as database:
-            source = Source(database, owner, server.url(user=f"reader:{PASSWORD}"))
-            for statement in (LOG, "create role reader login password 'hunter2@x'", "grant select on log to reader"):
-                source.run(statement)
-            rules = server.folder / "data" / "pg_hba.conf"
-            rules.write_text("local all reader scram-sha-256\n" + rules.read_text())
-            control(server, "restart")
-            report = source.attach("their-log", table="log", timeout=timedelta(seconds=2))
-            assert "DBML_SOURCE_PASSWORD_THEIR_LOG" in report.sources[0].notes[-1]
+    with (
+        postgres.throwaway_server({"fsync": "off"}) as server,
+        Database(server.url()) as owner,
+        Database(f"sqlite:///{tmp_path}/dbml.db") as database,
+    ):
+        source = Source(database, owner, server.url(user=f"reader:{PASSWORD}"))
+        for statement in (LOG, "create role reader login password 'hunter2@x'", "grant select on log to reader"):
+            source.run(statement)
+        rules = server.folder / "data" / "pg_hba.conf"
+        rules.write_text("local all reader scram-sha-256\n" + rules.read_text())
+        control(server, "restart")
+        report = source.attach("their-log", table="log", timeout=timedelta(seconds=2))
+        assert "DBML_SOURCE_PASSWORD_THEIR_LOG" in report.sources[0].notes[-1]
 
-            source.insert("log", ("r", at(0)))
-            monkeypatch.setenv("DBML_SOURCE_PASSWORD_THEIR_LOG", "hunter2, mistyped")
-            assert "authentication failed" in str(sync(database)["their-log"])
-            monkeypatch.setenv("DBML_SOURCE_PASSWORD_THEIR_LOG", "hunter2@x")
-            source.sync()
-            assert len(source.events()) == 1
+        source.insert("log", ("r", at(0)))
+        monkeypatch.setenv("DBML_SOURCE_PASSWORD_THEIR_LOG", "hunter2, mistyped")
+        assert "authentication failed" in str(sync(database)["their-log"])
+        monkeypatch.setenv("DBML_SOURCE_PASSWORD_THEIR_LOG", "hunter2@x")
+        source.sync()
+        assert len(source.events()) == 1
 
-            postmaster = int((server.folder / "data" / "postmaster.pid").read_text().split()[0])
-            os.kill(postmaster, signal.SIGSTOP)
-            try:
-                assert list(sync(database)) == ["their-log"]
-            finally:
-                os.kill(postmaster, signal.SIGCONT)
-            control(server, "stop")
-            score(database)
-            assert list(source.health()) == ["attach/their-log"]
+        postmaster = int((server.folder / "data" / "postmaster.pid").read_text().split()[0])
+        os.kill(postmaster, signal.SIGSTOP)
+        try:
+            assert list(sync(database)) == ["their-log"]
+        finally:
+            os.kill(postmaster, signal.SIGCONT)
+        control(server, "stop")
+        score(database)
+        assert list(source.health()) == ["attach/their-log"]
     assert "hunter2" not in caplog.text + repr(report)
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
 

@@ -13,7 +13,14 @@ from tests.support.live import Source, at, query
 
 STATUSES = ["success", "failed", "cancelled", "WAR", "running", "skipped", "info", "case_end", "case_failed", None]
 STEP_ROWS = [
-    {"job": "etl", "run_id": f"r{n}{end}", "step": "a", "started_at": at(n * 9 + (end or 0)), "ended_at": at(end and n * 9 + 5), "status": status}
+    {
+        "job": "etl",
+        "run_id": f"r{n}{end}",
+        "step": "a",
+        "started_at": at(n * 9 + (end or 0)),
+        "ended_at": at(end and n * 9 + 5),
+        "status": status,
+    }
     for n, status in enumerate(STATUSES)
     for end in (1, None)
 ]
@@ -23,7 +30,13 @@ STEP_ROWS = [
     "columns",
     [
         {"run_id": "case_id", "step": "activity", "started_at": "occurred_at", "status": "event_type"},
-        {"run_id": "case_id", "step": "activity", "started_at": "started_at", "ended_at": "ended_at", "status": "status"},
+        {
+            "run_id": "case_id",
+            "step": "activity",
+            "started_at": "started_at",
+            "ended_at": "ended_at",
+            "status": "status",
+        },
         {"job": "job", "started_at": "started_at", "ended_at": "ended_at", "status": "status"},
     ],
     ids=["events", "attempts", "whole cases"],
@@ -44,8 +57,10 @@ def test_names_and_values_stay_text(source):
     quoted = {name: '"' + name.replace('"', '""') + '"' for name in (table, case, note)}
     with source.owner.connect() as connection:
         cursor = connection.connection.cursor()
-        cursor.execute(f'create table {quoted[table]} ({quoted[case]} text, "When" timestamptz, {quoted[note]} text, st text)')
-        values = [f"('{id}', '{at(0)}', 'x\"y', '{status}')" for id, status in [("007", "ÉCHEC"), ("te:st;", "ok")]]
+        cursor.execute(
+            f'create table {quoted[table]} ({quoted[case]} text, "When" timestamptz, {quoted[note]} text, st text)'
+        )
+        values = [f"('{run}', '{at(0)}', 'x\"y', '{status}')" for run, status in [("007", "ÉCHEC"), ("te:st;", "ok")]]
         cursor.execute(f"insert into {quoted[table]} values {', '.join(values)}")
         connection.connection.commit()
     source.attach(
@@ -61,8 +76,10 @@ def test_names_and_values_stay_text(source):
 
 def test_attaching_again_corrects_the_rows_that_are_still_there(source):
     source.run("create table log (case_id text, occurred_at timestamp, env text)")
-    source.insert("log", *((case, "2024-03-04 01:00:00", env) for case, env in zip("abc", ["old", "prod", "test"], strict=True)))
-    with pytest.raises(DbmlError, match="occurred_at have no zone.*--timezone"):
+    source.insert(
+        "log", *((case, "2024-03-04 01:00:00", env) for case, env in zip("abc", ["old", "prod", "test"], strict=True))
+    )
+    with pytest.raises(DbmlError, match=r"occurred_at have no zone.*--timezone"):
         source.attach()
     source.attach(timezone="UTC")
     source.run("delete from log where env = 'old'")
@@ -74,7 +91,7 @@ def test_attaching_again_corrects_the_rows_that_are_still_there(source):
 def test_times_in_other_spellings_need_python(local, database_url):
     local.run("create table log (case_id text, occurred_at text)")
     local.insert("log", ("r", "04/03/2024 00:05"))
-    with pytest.raises(DbmlError, match="cannot read the times.*--source-url"):
+    with pytest.raises(DbmlError, match=r"cannot read the times.*--source-url"):
         local.attach(timezone="UTC")
     Source(local.database, local.database, database_url).attach(timezone="UTC", date_order="dmy")
     assert local.events() == [("r", "", 5, "complete")]
@@ -113,7 +130,13 @@ def test_the_commands(local, database_url):
     local.insert("job_log", ("r", at(0), None), ("r", at(2), "FINE"))
     attach = ["attach", "etl", "--table", "job_log", "--map", "occurred_at=dt_mod"]
     dry_run = dbml(*attach, "--dry-run")
-    for expected in ("dt_mod", "unknown: rejected", "--status 'FINE=complete'", "No case in this log has ended", "running"):
+    for expected in (
+        "dt_mod",
+        "unknown: rejected",
+        "--status 'FINE=complete'",
+        "No case in this log has ended",
+        "running",
+    ):
         assert expected in dry_run
     assert "Nothing is attached" in dbml("attach")
 

@@ -59,7 +59,11 @@ def test_completions_failures_restarts_and_row_security(server, tmp_path):
         under_way = "count(*) filter (where status = 'running') = 2 and count(*) filter (where status = 'failed') = 1"
         assert states_once(under_way) == {"broken": "failed", "waits": "running", "cut": "running"}
         cron.run("insert into gate values (true)")
-        assert states_once("bool_or(status = 'succeeded')") == {"broken": "failed", "waits": "finished", "cut": "running"}
+        assert states_once("bool_or(status = 'succeeded')") == {
+            "broken": "failed",
+            "waits": "finished",
+            "cut": "running",
+        }
         cron.run(f"update cron.job set active = false where schedule = '{AT_ONCE}' and jobname <> 'cut'")
         cron.run("update cron.job set schedule = '0 0 1 7 *' where jobname = 'cut'")
         control(server, "restart")

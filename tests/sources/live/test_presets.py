@@ -49,13 +49,15 @@ def test_a_preset_of_ones_own(local, tmp_path):
     local.run("create table runs (n integer, began timestamptz)")
     local.insert("runs", (1, at(0)))
     path = tmp_path / "mine.sql"
-    path.write_text("-- Ours.\nselect 'a:b 100%' as process, n as case_id, began as occurred_at\nfrom runs\n", "utf-8-sig")
+    path.write_text(
+        "-- Ours.\nselect 'a:b 100%' as process, n as case_id, began as occurred_at\nfrom runs\n", "utf-8-sig"
+    )
     local.attach(preset=str(path))
     path.unlink()
     local.insert("runs", (2, at(1)))
     local.sync()
     assert local.query("select process, case_id from dbml_cases order by 2") == [("a:b 100%", "1"), ("a:b 100%", "2")]
-    with pytest.raises(DbmlError, match="no preset .* one of airflow"):
+    with pytest.raises(DbmlError, match=r"no preset .* one of airflow"):
         local.attach(preset=str(path))
     with pytest.raises(DbmlError, match="does not read"):
         local.attach(preset="oracle_scheduler")

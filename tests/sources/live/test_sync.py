@@ -7,7 +7,6 @@ import pytest
 from sqlalchemy import text
 
 from dbml.database.session import Session
-from dbml.sources.live import remote as remote_reading
 from dbml.sources.live.queries import applying_statements, staging_statements, sync_statements
 from dbml.sources.live.registry import stored_attachments
 from dbml.sources.live.sync import execute
@@ -118,7 +117,7 @@ def test_a_view_with_no_key_ends_up_equal_to_its_rows_whatever_the_order_of_chan
         source.insert("steps", *((n, f"r{n}", "a", at(start), None, status) for n, (start, _, status) in new.items()))
         rows |= new
         for n in chance.sample(sorted(rows), 4):
-            rows[n] = start, end, status = rows[n][0], rows[n][0] + chance.randrange(9), chance.choice(["ok", "error"])
+            rows[n] = _, end, status = rows[n][0], rows[n][0] + chance.randrange(9), chance.choice(["ok", "error"])
             source.run(f"update steps set ended_at = '{at(end)}', status = '{status}' where id = {n}")
         source.sync()
     for _ in range(24 // 8):
@@ -160,7 +159,10 @@ def test_unreadable_rows_are_rejected_once_and_come_in_when_they_are_fixed(sourc
 
 def test_the_repeated_autumn_hour_is_settled_by_order_and_by_arrival(source):
     source.run(EVENTS.replace("timestamptz", "timestamp"))
-    nights = {"autumn": ["10-29 01:50", "10-29 02:40", "10-29 02:10", "10-29 03:05"], "spring": ["03-26 01:30", "03-26 03:30"]}
+    nights = {
+        "autumn": ["10-29 01:50", "10-29 02:40", "10-29 02:10", "10-29 03:05"],
+        "spring": ["03-26 01:30", "03-26 03:30"],
+    }
     rows = [(case, f"2023-{time}:00") for case, times in nights.items() for time in times]
     source.insert("log", *((n, case, f"s{n}", time, "ok") for n, (case, time) in enumerate(rows)))
     source.attach(timezone="Europe/Rome")
@@ -208,14 +210,24 @@ def test_a_read_that_was_overtaken_is_dropped(local):
         local.run(f"update log set ended_at = '{at(1)}', status = 'ok'")
         local.sync()
         slow.run("schema/transactions#begin_writing")
-        execute(slow, applying_statements(slow.dialect, is_last=True), now_ms())
+        execute(slow, applying_statements(slow.dialect), now_ms())
         connection.commit()
     assert local.events() == [("r", "a", 0, "start"), ("r", "a", 1, "complete")]
 
 
-def test_a_long_history_comes_in_batches(remote, monkeypatch):
-    monkeypatch.setattr(remote_reading, "BATCH_ROWS", 4)
-    remote.run(STEPS)
-    remote.insert("log", *map(finished, range(8)))
-    assert remote.attach().sources[0].row_count == 8
-    assert len(remote.events()) == 16
+def test_a_long_history_and_a_backfill_come_in_batches(source):
+    source.run(STEPS)
+    source.insert("log", *map(finished, range(40)))
+    assert source.attach(slice_rows=1).sources[0].row_count == 40
+    source.insert("log", *map(finished, range(40, 70)))
+    source.sync()
+    assert (len(source.events()), source.health()) == (140, {})
+
+
+def test_a_start_and_an_end_in_rows_of_their_own_with_no_key(source):
+    source.run(STEPS.replace("primary key", ""))
+    source.insert("log", (1, "r", "a", at(0), None, "running"), finished(2), (3, "r", "a", at(0), at(9), "ok"))
+    source.attach(slice_rows=1, columns={"row_order": "id"})
+    for _ in range(3):
+        source.sync()
+        assert ("r", "a", 9, "complete") in source.events()
