@@ -48,7 +48,7 @@ def build_demo(database: Database, report: Callable[[str], None]) -> Board:
     errors = train(database, NOW - EARLIER_TICKS[0]).validation
     if errors:
         report(
-            f"On recent runs that it had not seen, it is off by {errors.mae_seconds / 60:.1f} min on average; "
+            f"On recent runs that it had not seen, it is off by {errors.mae_seconds / 60:.1f} min on average;\n"
             f"the mean of the last ten runs is off by {errors.baseline_mae_seconds / 60:.1f} min."
         )
     for ago in (*EARLIER_TICKS, timedelta()):

@@ -158,7 +158,10 @@ def _verdict(run: "ForecastRun", now: datetime) -> str:
 
 
 def _percent(probability: float | None) -> str:
-    return "" if probability is None else f"{probability:.0%}"
+    """Sampling cannot show that anything is certain."""
+    if probability is None:
+        return ""
+    return {"0%": "<1%", "100%": ">99%"}.get(text := f"{probability:.0%}", text)
 
 
 def _flag_notes(flags: Sequence["Flag"]) -> list[str]:

@@ -115,7 +115,8 @@ class _Sampler:
         return starts + lags[_order(run, LAG)], None
 
     def _duration(self, run: Run, outlook: Outlook) -> Samples:
-        return outlook.duration_factors[_order(run, DURATION)] * np.float32(outlook.usual_seconds(run.local_ms))
+        seconds: Samples = outlook.duration_factors[_order(run, DURATION)] * outlook.usual_seconds(run.local_ms)
+        return seconds
 
     def _open_case(
         self, run: Run, outlook: Outlook, delay: float | None
@@ -139,7 +140,7 @@ class _Sampler:
         if delay is not None:
             return draws.ZEROS + delay
         waited = (self.graph.now_ms - (since_ms or self.graph.now_ms)) / 1000
-        return time_left(outlook.waits, waited)[_order(run, WAIT)]
+        return time_left(outlook.waits, waited).take(_order(run, WAIT))
 
     def _wait_for_failed_branch(self, run: Run, score: Score, outlook: Outlook, work: Samples) -> Samples:
         if score.step_failed_ms is None:
@@ -147,7 +148,7 @@ class _Sampler:
         waits = time_left(outlook.waits, (self.graph.now_ms - score.step_failed_ms) / 1000)
         # Some processes go on past an error, and never retry the step.
         waits = sometimes(waits, self.estate.share_of_errors_waiting)[_order(run, WAIT)]
-        return np.maximum(waits - WORK_BESIDE_A_WAIT * work, 0)
+        return np.asarray(np.maximum(waits - WORK_BESIDE_A_WAIT * work, 0))
 
     def _interval(self, samples: Samples) -> tuple[int | None, int | None, int | None]:
         ordered = np.sort(samples)

@@ -1,8 +1,9 @@
 """Loads `--kind schedules`, `dependencies` and `holidays`. One bad row refuses the file: half a plan would mislead."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import pyarrow as pa
 
@@ -13,10 +14,11 @@ from dbml.schedules.clock import DAY_MS
 from dbml.schedules.runs import update_runs
 from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
 from dbml.sources.columns import EVENT_ALIASES, Aliases, known_names, match_columns
+from dbml.sources.dates import LONGEST_DATE
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.reports import LoadReport
 from dbml.sources.times import NO_TIME, TimeReader
-from dbml.times import find_zone
+from dbml.times import find_zone, from_ms
 
 MOST_ROWS = 200_000
 PROCESS = [*EVENT_ALIASES["process"], "job job_name name"]
@@ -32,6 +34,7 @@ DEPENDENCY_ALIASES: Aliases = {
     "depends_on": ["waits_for parent upstream predecessor dependency"],
 }
 HOLIDAY_ALIASES: Aliases = {"holiday_date": ["date day", "holiday holidays"]}
+SPREADSHEET_DATE = re.compile(r"(?!\d{4}-|workday|every)[^*]*\d:\d\d(:\d\d)?( ?[AP]M)?|\d{5}([.,]\d+)?", re.IGNORECASE)
 # What exports write for an empty cell.
 NOTHING = re.compile(r"null|\\n|n/a|nan|-", re.IGNORECASE)
 
@@ -67,11 +70,13 @@ def _require(row: dict[str, str], position: int, *fields: str) -> None:
 
 def _store_schedules(loading: Loading) -> None:
     schedules: dict[str, Schedule] = {}
+    as_known, dates = _spelling(loading.session), TimeReader(find_zone("UTC"), loading.options.date_order)
     for position, row in _rows(loading, SCHEDULE_ALIASES, ["process", "calendar"]):
         _require(row, position, "process", "calendar")
-        process = row.pop("process")
+        process = as_known(row.pop("process"))
         given = {field: text for field, text in row.items() if field == "calendar" or not NOTHING.fullmatch(text)}
         try:
+            given["calendar"] = _with_iso_date(given["calendar"], dates)
             schedule = Schedule(process, **{"timezone": loading.options.timezone, **given})  # type: ignore[arg-type]
             schedules[process] = _joined(schedules.get(process, schedule), schedule)
         except DbmlError as error:
@@ -85,6 +90,24 @@ def _store_schedules(loading: Loading) -> None:
     if any(schedule.timezone is None for schedule in schedules.values()):
         loading.report.assumed_timezone = loading.zone.key
         loading.report.notes.append(f"Schedules without a timezone follow the database's, {loading.zone.key}.")
+
+
+def _spelling(session: Session) -> Callable[[str], str]:
+    """Gives a name as the log has it. The same accent can be stored in two ways."""
+    known = add_processes(session, [])
+    composed = {unicodedata.normalize("NFC", name): name for name in known}
+    return lambda name: name if name in known else composed.get(unicodedata.normalize("NFC", name), name)
+
+
+def _with_iso_date(calendar: str, dates: TimeReader) -> str:
+    """A spreadsheet rewrites a cell that holds a single date in its own fashion."""
+    if (
+        len(calendar) < LONGEST_DATE
+        and SPREADSHEET_DATE.fullmatch(calendar)
+        and (ms := dates.read(pa.array([calendar])).ms[0]) != NO_TIME
+    ):
+        return f"{from_ms(ms + 500):%Y-%m-%d %H:%M}"
+    return calendar
 
 
 def _check_fit(session: Session, _: list[int], report: LoadReport) -> None:
@@ -106,14 +129,14 @@ def _joined(first: Schedule, second: Schedule) -> Schedule:
 
 def _store_dependencies(loading: Loading) -> None:
     session = loading.session
-    known = add_processes(session, [])
+    known, as_known = add_processes(session, []), _spelling(session)
     parents: dict[str, set[str]] = defaultdict(set)
     for position, row in _rows(loading, DEPENDENCY_ALIASES, ["process", "depends_on"]):
         _require(row, position, "process")
-        cell = row.get("depends_on", "")
+        cell = as_known(row.get("depends_on", ""))
         # A cell is a list, unless a process really has that name.
         names = [cell] if cell in known else [] if NOTHING.fullmatch(cell) else re.split(r"[,;|\n]", cell)
-        parents[row["process"]].update(filter(None, map(str.strip, names)))
+        parents[as_known(row["process"])].update(as_known(name.strip()) for name in names if name.strip())
     if loading.is_dry_run:
         add_processes(session, [name for child, names in parents.items() for name in (child, *names)])
         loading.report.notes.append("A dry run checks for cycles within the file, but not that the processes exist.")

@@ -35,7 +35,7 @@ def test_the_board_a_process_and_a_what_if(database, database_url):
 
     supposed = status(database_url, "report", "--what-if", "extract=+2h")
     assert "extract is restarted in 120 min" in supposed
-    assert supposed.rstrip().endswith("100%")
+    assert supposed.rstrip().endswith(">99%")
 
 
 def test_status_imports_nothing_heavy():

@@ -165,3 +165,11 @@ def test_a_calendar_that_does_not_fit_the_log_is_pointed_out(database):
     load_log(database, nightly("early", "01:00", 5), nightly("fine", "02:00", 5))
     (note,) = load_schedules(database, ("early", "0 2 * * *"), ("fine", "0 2 * * *")).notes
     assert "scheduled time: early. Check the calendar and timezone" in note
+
+
+def test_cells_as_a_spreadsheet_or_a_mac_saves_them(database):
+    load_log(database, case("caf\u00e9", at(1), 5))
+    load_schedules(database, ("cafe\u0301", "14/03/2024 05:30", "7:00:00 AM"), ("serial", "45365.22917"))
+    load_dependencies(database, ("serial", "cafe\u0301"))
+    stored = select(database, "select process, calendar from dbml_schedules order by process").to_numpy().tolist()
+    assert stored == [["caf\u00e9", "2024-03-14 05:30"], ["serial", "2024-03-14 05:30"]]
