@@ -17,6 +17,7 @@ from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
 from dbml.errors import DbmlError
 from dbml.schedules.runs import update_runs
+from dbml.sources.inputs import blamed_on
 from dbml.sources.live import access, remote
 from dbml.sources.live.definition import Attachment, AttachOptions, Log
 from dbml.sources.live.describe import describe_source
@@ -46,8 +47,11 @@ def attach(database: Database, name: str, options: AttachOptions | None = None, 
     seconds = options.timeout.total_seconds()
     with access.reading_source(database, url, seconds, is_long=True) as session:
         attachment, notes = describe_source(session, name, options, url and access.without_secrets(url))
-        log = attachment.log
-        sample = log and remote.read_first(session, log, SAMPLE_ROWS, in_sql=not url)
+        log = sample = None
+        if attachment.log:
+            with blamed_on(attachment.label):
+                log, sample = remote.read_first(session, attachment.log, SAMPLE_ROWS, in_sql=not url)
+            attachment = replace(attachment, log=log)
         lists = read_lists(session, attachment.lists)
     source = SourceReport(name, attachment.label, notes=notes + warnings_in(lists))
     if log and sample is not None:

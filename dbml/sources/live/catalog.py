@@ -85,7 +85,8 @@ def column_kinds(session: Session, relation: str, where: str | None) -> dict[str
     """The columns that can be read as text. SQLite has no column types to rely on, so its values are asked."""
     count = TYPE_SAMPLE_ROWS if session.dialect == "sqlite" else 0
     result = session.connection.execute(text(select_all(relation, where, count, session.dialect)))
-    description, rows = result.cursor.description, result.all()
+    description: Any = result.cursor.description
+    rows = result.all()
     kinds: dict[str, ColumnKind | None] = {}
     for number, (name, code, *_) in enumerate(description):
         types = {type(row[number]) for row in rows if row[number] is not None}

@@ -51,7 +51,7 @@ def describe_source(
         found = require_table(session, label)
         table = found if kind == "events" else None
         lists = {} if table else {kind: select_all(found.relation, options.where, MOST_ROWS + 1, session.dialect)}
-    log = table and _describe_log(session, table, name, options, log_zone, notes)
+    log = _describe_log(session, table, name, options, log_zone, notes) if table else None
     if log and places and log.order.lower() == "row_order":
         log = replace(log, places=f"({places}\n)", slice_rows=math.ceil(log.slice_rows / ROWS_PER_PLACE))
     attachment = Attachment(

@@ -1,7 +1,9 @@
 """Reads a log in another database, with the same SQL as a local one, and the loader's reading of times and counts."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,19 @@ import pyarrow.compute as pc
 from sqlalchemy import Row, text
 
 from dbml.database.session import Session
-from dbml.sources.files.text import Integers
+from dbml.errors import DbmlError
+from dbml.sources.files.text import NO_TEXT, Integers
 from dbml.sources.live.definition import Log
 from dbml.sources.live.queries import QuotedLog, macros
 from dbml.sources.numbers import read_counts
-from dbml.sources.times import NO_TIME, TimeReader
+from dbml.sources.options import DateOrder
+from dbml.sources.times import NO_TIME, TimeReader, Times
 from dbml.times import find_zone
 
 FETCH_ROWS = 50_000
 KEY_LENGTH = 32
+# Past this many, it is the options that are wrong, and the source's health should say so.
+MOST_REFUSALS = 1000
 STAGED_NUMBERS = {"row_order", "start_ms", "start_repeat_ms", "end_ms", "end_repeat_ms", "row_count"}
 
 
@@ -41,10 +47,17 @@ def read_keys(session: Session, log: Log, *, in_sql: bool) -> pa.Table:
     return keys if in_sql else _with_short_keys(keys)
 
 
-def read_first(session: Session, log: Log, count: int, *, in_sql: bool) -> pa.Table:
-    """The oldest rows, as a tick would stage them: understood in SQL, or in Python."""
-    rows = _select(session, macros("_reading", session.dialect).first_of(QuotedLog(log), count, not in_sql), {})
-    return rows if in_sql else understand(rows, log)
+def read_first(session: Session, log: Log, row_count: int, *, in_sql: bool) -> tuple[Log, pa.Table]:
+    """The oldest rows, as a tick would stage them, and the log with the order of day and month that they show."""
+    rows = _select(session, macros("_reading", session.dialect).first_of(QuotedLog(log), row_count, not in_sql), {})
+    if in_sql:
+        return log, rows
+    # The few rows of one tick may not show it.
+    texts = pa.concat_arrays([rows[name].combine_chunks() for name in ("start_text", "end_text")])
+    reader = TimeReader(find_zone(log.timezone or "UTC"), log.date_order)
+    reader.read(texts)
+    log = replace(log, date_order=reader.dates.order)
+    return log, understand(rows, log)
 
 
 def understand(texts: pa.Table, log: Log) -> pa.Table:
@@ -52,22 +65,29 @@ def understand(texts: pa.Table, log: Log) -> pa.Table:
     cells = {name: texts[f"{name}_text"].combine_chunks() for name in ("start", "end", "count")}
     rows = _with_short_keys(texts).drop_columns([f"{name}_text" for name in cells] + ["reason"])
     is_unreadable = np.zeros(len(rows), np.bool_)
-
-    def reader(zone: str) -> TimeReader:
-        return TimeReader(find_zone(zone), log.date_order, lambda: [cells["start"], cells["end"]])
-
     for name in ("start", "end"):
-        in_zone = reader(log.timezone or "UTC")
-        times = in_zone.read(cells[name])
-        has_no_zone = np.zeros(len(rows), np.bool_)
-        if in_zone.is_zone_assumed and not log.timezone:
-            # The times that move with the assumed zone are the ones that name none.
-            has_no_zone = reader("Etc/GMT+1").read(cells[name]).ms != times.ms
+        times = _read_times(cells[name], log.timezone or "UTC", log.date_order, count(1))
+        # With no zone given, the times that move with the assumed one are those that name none.
+        elsewhere = times if log.timezone else _read_times(cells[name], "Etc/GMT+1", log.date_order, count(1))
         rows = rows.append_column(f"{name}_ms", [_nullable(times.ms)])
-        rows = rows.append_column(f"{name}_repeat_ms", [pa.array(times.repeat_ms, mask=has_no_zone)])
+        rows = rows.append_column(f"{name}_repeat_ms", [pa.array(times.repeat_ms, mask=elsewhere.ms != times.ms)])
         is_unreadable |= times.is_unreadable
-    reason = pc.coalesce(texts["reason"], pc.if_else(is_unreadable, "unreadable time", pa.scalar(None, pa.string())))
+    reason = pc.coalesce(texts["reason"], pc.if_else(is_unreadable, "unreadable time", NO_TEXT))
     return rows.append_column("reason", reason).append_column("row_count", [read_counts(cells["count"], ".")])
+
+
+def _read_times(texts: pa.Array, zone: str, date_order: DateOrder | None, refusals: Iterator[int]) -> Times:
+    """One ambiguous time refuses a whole file. Here it is found by halving, and only its row is unreadable."""
+    try:
+        return TimeReader(find_zone(zone), date_order).read(texts)
+    except DbmlError:
+        if next(refusals) > MOST_REFUSALS:
+            raise
+    if len(texts) == 1:
+        return Times(np.array([NO_TIME]), np.array([0]), np.array([True]))
+    middle = len(texts) // 2
+    halves = (_read_times(half, zone, date_order, refusals) for half in (texts[:middle], texts[middle:]))
+    return Times(*map(np.concatenate, zip(*halves, strict=True)))
 
 
 def _nullable(ms: Integers) -> pa.Array:

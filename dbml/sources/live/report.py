@@ -20,9 +20,10 @@ HOW_TO_END = (
 
 
 def describe_sample(log: Log, sample: pa.Table, report: SourceReport) -> None:
-    following = {"row_key": log.key, "row_order": [log.order] * (log.order != ROWID), "changed_at": [log.changed_at]}
+    order = "" if log.order == ROWID else log.order
+    following = {"row_key": log.key, "row_order": [order], "changed_at": [log.changed_at or ""]}
     fields = {**log.fields, **following}
-    report.fields = {field: "+".join(filter(None, columns)) for field, columns in fields.items() if any(columns)}
+    report.fields = {field: "+".join(columns) for field, columns in fields.items() if any(columns)}
     report.attributes = sorted(name.lower() for name in log.attributes)
     reader = StatusReader(log.statuses)
     reader.read(sample["status"].combine_chunks())
@@ -61,7 +62,8 @@ def check_sample(log: Log, sample: pa.Table, report: SourceReport, *, is_local: 
 def describe_result(session: Session, source_key: int, report: LoadReport) -> None:
     """After the refresh."""
     (source,) = report.sources
-    ((source.row_count, source.event_count),) = session.rows("attach/registry#totals", source_key=source_key)
+    (totals,) = session.rows("attach/registry#totals", source_key=source_key)
+    source.row_count, source.event_count = totals.row_count, totals.event_count
     source.rejections = [
         Rejection(row.reason, row.row_count, row.position, (row.raw_text or "")[:SHOWN_RAW_CHARACTERS])
         for row in session.rows("sources/summary#rejections", source_key=source_key)

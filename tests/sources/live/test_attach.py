@@ -90,11 +90,15 @@ def test_attaching_again_corrects_the_rows_that_are_still_there(source):
 
 def test_times_in_other_spellings_need_python(local, database_url):
     local.run("create table log (case_id text, occurred_at text)")
-    local.insert("log", ("r", "04/03/2024 00:05"))
+    local.insert("log", ("r", "14/03/2024 00:00"))
     with pytest.raises(DbmlError, match=r"cannot read the times.*--source-url"):
         local.attach(timezone="UTC")
-    Source(local.database, local.database, database_url).attach(timezone="UTC", date_order="dmy")
-    assert local.events() == [("r", "", 5, "complete")]
+    Source(local.database, local.database, database_url).attach(timezone="UTC")
+    # The order of day and month is remembered, and an ambiguous zone costs only its own row.
+    local.run("delete from log")
+    local.insert("log", ("s", "04/03/2024 00:05"), ("t", "04/03/2024 00:06 IST"))
+    local.sync()
+    assert (local.events()[1:], local.reasons()) == ([("s", "", 5, "complete")], ["unreadable time"])
 
 
 def test_mistakes_are_named_and_store_nothing(local):
