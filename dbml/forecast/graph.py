@@ -75,14 +75,11 @@ class Graph:
 def read_graph(session: Session, now_ms: int) -> Graph:
     by_process: dict[int, list[Run]] = defaultdict(list)
     reach_ms = now_ms + HORIZON_MS + LONGEST_LEAD_MS
-    for row in session.rows(
-        "forecast/graph#runs", now_ms=now_ms, reach_ms=reach_ms, last_until_ms=reach_ms + LONGEST_WAIT_MS
-    ):
+    for row in session.rows("forecast/graph#runs", now_ms=now_ms, reach_ms=reach_ms, longest_ms=LONGEST_WAIT_MS):
         by_process[row[0]].append(Run(*row))
     parents: dict[int, list[int]] = defaultdict(list)
     for child, parent in session.rows("forecast/graph#links"):
         parents[child].append(parent)
-    _add_awaited_past_runs(session, by_process, parents, now_ms)
     _attach_scores(by_process, session.records(Score, "forecast/graph#scores", now_ms=now_ms))
 
     order = TopologicalSorter({key: [p for p in parents.get(key, ()) if p != key] for key in sorted(by_process)})
@@ -98,23 +95,6 @@ def read_graph(session: Session, now_ms: int) -> Graph:
     processes = session.rows("forecast/graph#processes")
     files = {row.process_key: (row.waits_for_file, row.timezone) for row in processes if row.waits_for_file}
     return Graph(now_ms, [run for run in live if run in wanted], {row[0]: row[1] for row in processes}, files)
-
-
-def _add_awaited_past_runs(
-    session: Session, by_process: dict[int, list[Run]], parents: dict[int, list[int]], now_ms: int
-) -> None:
-    """A run that is late may wait for one that its parent has long left behind."""
-    since: dict[int, int] = {}
-    for child, runs in by_process.items():
-        if waiting := next((run for run in runs if run.case_key is None and run.scheduled_ms <= now_ms), None):
-            for parent in parents[child]:
-                known = by_process.get(parent, [])
-                if not any(run.scheduled_ms <= waiting.scheduled_ms < run.until_ms for run in known):
-                    since[parent] = min(waiting.scheduled_ms, since.get(parent, now_ms))
-    for key, since_ms in since.items():
-        rows = session.rows("forecast/graph#past_runs", process_key=key, since_ms=since_ms, now_ms=now_ms)
-        merged = {run.scheduled_ms: run for run in (*(Run(*row) for row in rows), *by_process[key])}
-        by_process[key] = sorted(merged.values(), key=SCHEDULED)
 
 
 def _attach_scores(by_process: dict[int, list[Run]], scores: list[Score]) -> None:
@@ -144,10 +124,8 @@ def _link(runs: list[Run], upstream: list[list[Run]], now_ms: int, *, queues: bo
             previous = run
             continue
         # Runs that came due while the last one was still going have queued up behind it.
-        is_queued = queues and previous is not None and index > last_started
-        is_queued = (
-            is_queued and previous is not None and (previous.is_live or (previous.closed_ms or 0) >= latest_due_ms)
-        )
+        was_busy = previous is not None and (previous.is_live or (previous.closed_ms or 0) >= latest_due_ms)
+        is_queued = queues and was_busy and index > last_started
         if not (is_current or is_queued):
             continue
         run.is_live, run.ready_ms = True, run.scheduled_ms

@@ -2,32 +2,31 @@
 {% from "schedules/_rules.sql" import case_of_run %}
 {% from "events/_rules.sql" import note_types %}
 
-{# Describes the runs in `chosen`, in the order of dbml.forecast.graph.Run. #}
-{% macro described(chosen) -%}
-with runs as {{ materialized }} (
-    select r.*, {{ case_of_run("r", ":now_ms") }} as case_key
-    from ({{ chosen }}) chosen
-    {{ lookup }} dbml_scheduled_runs r on r.process_key = chosen.process_key and r.scheduled_ms = chosen.scheduled_ms
-)
-select
-    r.process_key, r.scheduled_ms, r.until_ms, {{ local_ms("r.scheduled_ms") }} as local_ms, r.deadline_ms,
-    case when r.file_arrived_ms <= :now_ms then r.file_arrived_ms end as file_arrived_ms,
-    r.is_inferred, r.case_key, k.case_id, c.started_ms,
-    coalesce(closing.outcome, silent.state) as outcome,
-    coalesce(closing.closed_ms, case when silent.state is not null then c.last_row_ms end) as closed_ms
-from runs r
-left join dbml_case_facts c on c.case_key = r.case_key
-left join dbml_case_keys k on k.case_key = r.case_key
-left join dbml_silent_cases silent on silent.case_key = r.case_key and silent.state = 'abandoned'
-left join dbml_closings closing
-    on closing.case_key = r.case_key and closing.closed_ms <= :now_ms and coalesce(closing.reopened_ms, :now_ms + 1) > :now_ms
-order by r.process_key, r.scheduled_ms
-{%- endmacro %}
-
 -- name: runs
-{% set chosen %}
+-- The columns are in the order of dbml.forecast.graph.Run.
+with current_runs as {{ materialized }} (
     select process_key, scheduled_ms from dbml_scheduled_runs
-    where until_ms > :now_ms and until_ms <= :last_until_ms and scheduled_ms <= :reach_ms
+    where until_ms > :now_ms and until_ms <= {{ bigint(":reach_ms") }} + :longest_ms and scheduled_ms <= :reach_ms
+),
+-- A run that is late may wait for one that its parent has long left behind.
+awaited_since as {{ materialized }} (
+    select d.parent_key, min(due.scheduled_ms) as since_ms
+    from current_runs due
+    {{ lookup }} dbml_dependency_links d on d.process_key = due.process_key
+    where due.scheduled_ms <= :now_ms and not exists (
+        select 1 from dbml_case_runs matched
+        where matched.process_key = due.process_key and matched.scheduled_ms = due.scheduled_ms and matched.started_ms <= :now_ms
+    )
+    group by d.parent_key
+),
+chosen as (
+    select process_key, scheduled_ms from current_runs
+    union
+    select r.process_key, r.scheduled_ms
+    from awaited_since awaited
+    {{ lookup }} dbml_scheduled_runs r
+        on r.process_key = awaited.parent_key and r.scheduled_ms between awaited.since_ms - :longest_ms and :now_ms
+    where r.until_ms > awaited.since_ms
     union
     select matched.process_key, matched.scheduled_ms
     from dbml_latest_scores s
@@ -43,18 +42,25 @@ order by r.process_key, r.scheduled_ms
         where matched.process_key = own.process_key and matched.started_ms <= :now_ms and matched.scheduled_ms is not null
         order by matched.started_ms desc {{ first_rows(1) }}
     )
-{% endset %}
-{{ described(chosen) }};
-
--- name: past_runs
-{% set chosen %}
-    select process_key, scheduled_ms from dbml_scheduled_runs
-    where process_key = :process_key and scheduled_ms <= :now_ms and scheduled_ms >= coalesce(
-        (select max(scheduled_ms) from dbml_scheduled_runs where process_key = :process_key and scheduled_ms <= :since_ms),
-        :since_ms
-    )
-{% endset %}
-{{ described(chosen) }};
+),
+runs as {{ materialized }} (
+    select r.*, {{ case_of_run("r", ":now_ms") }} as case_key
+    from chosen
+    {{ lookup }} dbml_scheduled_runs r on r.process_key = chosen.process_key and r.scheduled_ms = chosen.scheduled_ms
+)
+select
+    r.process_key, r.scheduled_ms, r.until_ms, {{ local_ms("r.scheduled_ms") }} as local_ms, r.deadline_ms,
+    case when r.file_arrived_ms <= :now_ms then r.file_arrived_ms end as file_arrived_ms,
+    r.is_inferred, r.case_key, k.case_id, c.started_ms,
+    coalesce(closing.outcome, silent.state) as outcome,
+    coalesce(closing.closed_ms, case when silent.state is not null then c.last_row_ms end) as closed_ms
+from runs r
+left join dbml_case_facts c on c.case_key = r.case_key
+left join dbml_case_keys k on k.case_key = r.case_key
+left join dbml_silent_cases silent on silent.case_key = r.case_key and silent.state = 'abandoned'
+left join dbml_closings closing
+    on closing.case_key = r.case_key and closing.closed_ms <= :now_ms and coalesce(closing.reopened_ms, :now_ms + 1) > :now_ms
+order by r.process_key, r.scheduled_ms;
 
 -- name: links
 select process_key, parent_key from dbml_dependency_links order by process_key, parent_key;
