@@ -29,6 +29,7 @@ from dbml.models.runtime import Model
 from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
 from dbml.models.sequences import read_events
 from dbml.monitoring.anomalies.cleaning import clean
+from dbml.sources.live.sync import sync
 from dbml.times import now_ms, to_ms
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ def train(
         if time_limit is not None:
             raise DbmlError("A time limit is for the search alone. Add --model auto, or leave out --time-limit.")
     until_ms = to_ms(until) if until else now_ms()
+    sync(database)
     clean(database)
     with database.reading() as session:
         cases = training_cases(session, until_ms, to_ms(started_before) if started_before else None)

@@ -38,7 +38,7 @@ class Table:
 
 
 def find_table(session: Session, name: str) -> Table | None:
-    """`name` is TABLE or SCHEMA.TABLE, as it is spelled or as SQL would fold it."""
+    """`name` is TABLE or SCHEMA.TABLE, in any case unless two tables differ only in that."""
     inspector = inspect(session.connection)
     dialect = session.connection.dialect
 
@@ -48,16 +48,19 @@ def find_table(session: Session, name: str) -> Table | None:
     schema, dot, table = (part.strip('"') for part in name.partition("."))
     readings: list[tuple[str | None, str]] = [(None, name.strip('"')), (None, name.lower())]
     readings += [(schema, table), (schema.lower(), table.lower())] if dot else []
-    for owner, table in readings:
+    for owner, wanted in readings:
         if owner and session.dialect == "sqlite" and owner != "main":
             continue
+        views = inspector.get_view_names(owner)
+        alike = [found for found in [*inspector.get_table_names(owner), *views] if found.lower() == wanted.lower()]
+        table = alike[0] if len(alike) == 1 else wanted
         if not inspector.has_table(table, owner):
             continue
         with warnings.catch_warnings(action="ignore", category=SAWarning):
             key = inspector.get_pk_constraint(table, owner)["constrained_columns"]
             indexes: list[Any] = inspector.get_indexes(table, owner)
             columns = [stored(column["name"]) for column in inspector.get_columns(table, owner)]
-        is_view = table.lower() in map(str.lower, inspector.get_view_names(owner))
+        is_view = table in views
         leading = [*key[:1], *(index["column_names"][0] for index in indexes)]
         return Table(
             ".".join(quoted(stored(part)) for part in (owner, table) if part),

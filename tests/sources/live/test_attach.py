@@ -64,7 +64,7 @@ def test_names_and_values_stay_text(source):
         cursor.execute(f"insert into {quoted[table]} values {', '.join(values)}")
         connection.connection.commit()
     source.attach(
-        table=table,
+        table=table.upper(),
         columns={"case_id": case, "occurred_at": "when", "status": "st"},
         statuses={"ÉCHEC": "error"},
         where=f"{quoted[case]} not like '%:st;' -- not the tests",
@@ -148,8 +148,11 @@ def test_the_commands(local, database_url):
     assert (report["case_count"], report["sources"][0]["row_count"], report["notes"]) == (1, 2, [])
     local.insert("job_log", ("s", at(5), None))
     dbml("refresh")
+    assert len(query(local.database, "select * from dbml_cases")) == 2
+    local.insert("job_log", ("s", at(6), "fine"))
+    dbml("train")
     cases = "select process, case_id, state from dbml_cases order by 2"
-    assert query(local.database, cases) == [("etl", "r", "finished"), ("etl", "s", "running")]
+    assert query(local.database, cases) == [("etl", "r", "finished"), ("etl", "s", "finished")]
 
     dbml("detach", "etl")
     local.insert("job_log", ("t", at(6), None))
