@@ -22,7 +22,7 @@ FUNCTIONS = _words("""
     ascii chr concat initcap instr length lengthb lower lpad ltrim regexp_count regexp_instr regexp_like regexp_replace
     regexp_substr replace rpad rtrim substr substrb translate trim upper
     add_months extract from_tz last_day months_between numtodsinterval sys_extract_utc
-    cast to_binary_double to_binary_float to_char to_clob to_date to_number to_timestamp to_timestamp_tz
+    cast rawtohex to_binary_double to_binary_float to_char to_clob to_date to_number to_timestamp to_timestamp_tz
     coalesce decode greatest least nullif nvl nvl2 ora_hash standard_hash sys_context
     json_exists json_object json_query json_table json_value
     avg corr count covar_pop covar_samp listagg max median min percentile_cont percentile_disc regr_intercept
