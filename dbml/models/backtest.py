@@ -1,6 +1,6 @@
 """Replays history with a model, beside the baselines. It changes no result table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -55,7 +55,7 @@ def backtest(
     with database.reading() as session:
         period_ms = _period(database, session, start, end)
         models = [registry.read_model(session, key) for key in dict.fromkeys(model_ids)]
-        model, *others = models or [registry.active_model(session)]
+        model, others = models[0] if models else registry.active_model(session), models[1:]
         cases = unseen = session.frame("backtest/replay#cases", from_ms=period_ms[0], to_ms=period_ms[1])
         for replayed in filter(None, (model, *others)):
             unseen = unseen[~unseen["case_key"].isin(registry.known_cases(session, replayed.key)["case_key"])]
@@ -68,7 +68,7 @@ def backtest(
         if findings:
             findings.add_replay(model)
         other_errors = {}
-        for other in filter(None, others):
+        for other in others:
             if errors := pooled(list(replay(session, other, _moments(unseen, every, period_ms), period_ms).values())):
                 other_errors[other.key] = errors
             if findings:
@@ -110,6 +110,7 @@ def _moments(
     keys, started, ended, counts = (
         cases[column].to_numpy(np.int64) for column in ("case_key", "started_ms", "ended_ms", "event_count")
     )
+    make_moments: Callable[..., pa.Table]
     if every == "event":
         make_moments, first, step = moments_at_events, np.ones_like(keys), 1
     else:

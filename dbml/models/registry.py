@@ -107,10 +107,10 @@ def read_model(session: Session, key: int, *, as_validated: bool = False) -> Mod
     if version.format_version > FORMAT:
         raise DbmlError(f"Model {key} was stored by a later version of dbml. Upgrade this one, or run `dbml train`.")
     parts = {}
-    for part, checksum, graph in session.rows("models/registry#parts", model_key=key, with_trial=int(as_validated)):
-        if _checksum(graph) != checksum:
-            raise DbmlError(f"Model {key} is damaged: its {part} part fails its checksum. Run `dbml train`.")
-        parts[part.removeprefix(TRIAL_PREFIX)] = bytes(graph)
+    for row in session.rows("models/registry#parts", model_key=key, with_trial=int(as_validated)):
+        if _checksum(row.onnx) != row.checksum:
+            raise DbmlError(f"Model {key} is damaged: its {row.part} part fails its checksum. Run `dbml train`.")
+        parts[row.part.removeprefix(TRIAL_PREFIX)] = bytes(row.onnx)
     if not parts:
         raise DbmlError(f"Model {key} is damaged: its ONNX parts are gone. Run `dbml train`.")
     process_keys = frozenset(session.result("models/registry#processes", model_key=key).scalars())

@@ -49,7 +49,7 @@ def replay(
             session.clear("dbml_work_replay")
         session.run("backtest/replay#add_batch")
     session.run("backtest/replay#calibrate", model_key=model.key if model else 0)
-    return {process: Errors(*figures) for process, *figures in session.rows("backtest/replay#errors")}
+    return {process: Errors(*figures) for process, *figures in map(tuple, session.rows("backtest/replay#errors"))}
 
 
 def case_errors(session: Session) -> pd.DataFrame:

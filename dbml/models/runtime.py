@@ -75,7 +75,7 @@ def write_outputs(session: Session, model: Model | None, features: pd.DataFrame)
         covered = covered.merge(session.frame("models/sequences#moments"), on="moment_key")
         events = read_events(session, covered)
     outputs = predict(model, covered, events).assign(moment_key=covered["moment_key"].to_numpy(), model_key=model.key)
-    usable = outputs[np.isfinite(outputs).all(axis="columns")]
+    usable = outputs[np.isfinite(outputs.to_numpy(np.float64)).all(axis=1)]
     session.insert("dbml_work_outputs", pa.Table.from_pandas(usable, preserve_index=False))
 
 

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.thesis_models import read_steps, thesis_predictions
 from dbml.times import to_ms
 from tests.support.logs import at, event, load, nightly_runs, select
+from tests.support.training import on_one_database
 
 
 def test_steps_know_the_net_time_left(database):
@@ -18,6 +19,7 @@ def test_steps_know_the_net_time_left(database):
     assert steps["error_count"].tolist() == [0, 1, 1]
 
 
+@on_one_database
 def test_an_answer_stands_still_or_counts_down_from_the_last_finished_step(database):
     load(database, nightly_runs(31, {"a": 10, "b": 20}))
     ((key,),) = select(database, "select case_key from dbml_cases where case_id = 'day30'")

@@ -8,9 +8,10 @@ from typer.testing import CliRunner
 from dbml.cli.app import app
 from dbml.errors import DbmlError
 from tests.support.logs import load, nightly_runs
-from tests.support.training import store_constant_model
+from tests.support.training import on_one_database, store_constant_model
 
 
+@on_one_database
 def test_models_lists_compares_promotes_and_rolls_back(database, database_url):
     def models(*words):
         return CliRunner().invoke(app, ["models", *words, "--db", database_url], catch_exceptions=False).stdout

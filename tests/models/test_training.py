@@ -11,10 +11,11 @@ import pytest
 from dbml.errors import DbmlError
 from dbml.models import sampling
 from dbml.models.backtest import backtest
+from dbml.models.families import boosting
 from dbml.models.management import list_models, promote
 from dbml.models.training import train
 from tests.support.logs import at, event, load, nightly_runs, select
-from tests.support.training import SPACING_MINUTES, day_and_night_runs, store_constant_model
+from tests.support.training import SPACING_MINUTES, day_and_night_runs, on_one_database, store_constant_model
 
 TICKS_ALONE = """
 import sys
@@ -30,15 +31,13 @@ for key, time in enumerate(sys.argv[2:], 1):
 """
 
 
-# Training is slow, and the other tests run the same SQL on every database.
-on_one_database = pytest.mark.parametrize("dialect", ["sqlite"], indirect=True)
-
-
 @pytest.fixture(autouse=True)
-def small_sample(monkeypatch):
+def small_fits(monkeypatch):
     monkeypatch.setattr(sampling, "CHAIN_MIX", replace(sampling.CHAIN_MIX, most=900))
+    monkeypatch.setattr(boosting, "MOST_ROUNDS", 25)
 
 
+@on_one_database
 def test_retraining_says_what_happened(database):
     load(database, day_and_night_runs(range(40)))
     first = train(database)
@@ -98,6 +97,7 @@ def test_a_model_that_the_job_in_the_database_cannot_run_is_kept_but_not_promote
     assert "cannot be compiled to SQL" in stored.reason
 
 
+@on_one_database
 def test_too_little_history_or_a_wrong_option_changes_nothing(database):
     load(database, nightly_runs(8, {"extract": 30}))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from onnx import TensorProto, helper
 
 from dbml.models import registry
@@ -13,6 +14,9 @@ from tests.support.logs import run, select
 
 SPACING_MINUTES = 420
 ROWS_PER_CASE = 6
+
+# For slow tests, whose SQL other tests run on every database.
+on_one_database = pytest.mark.parametrize("dialect", ["sqlite"], indirect=True)
 
 
 def day_and_night_runs(numbers, process="orders", night_factor=3):

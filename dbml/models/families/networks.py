@@ -159,8 +159,8 @@ class Block(nn.Module):
         query, key, value = (project(states).reshape(shape).transpose(1, 2) for project in self.projections)
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         states = self.first_norm(states + self.merge(attended.transpose(1, 2).flatten(2)))
-        states = self.second_norm(states + self.feed(states))
-        return states
+        normalised: Tensor = self.second_norm(states + self.feed(states))
+        return normalised
 
 
 def _compress(values: Tensor) -> Tensor:

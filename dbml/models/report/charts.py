@@ -53,7 +53,7 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def errors_by_process(tables: dict[str, pd.DataFrame], processes: Sequence[str], unit: Unit, level: float) -> Markup:
+def errors_by_process(tables: dict[str, pd.DataFrame], processes: list[str], unit: Unit, level: float) -> Markup:
     figure, (mae, mse, coverage) = _panels(3, 1.1 + len(processes) * (0.1 + 0.08 * len(tables)), sharey=True)
     places, thickness = np.arange(len(processes)), 0.8 / len(tables)
     for number, (name, colour) in enumerate(_colours(tables)):
@@ -74,7 +74,8 @@ def errors_by_process(tables: dict[str, pd.DataFrame], processes: Sequence[str],
 def errors_by_prefix(tables: dict[str, pd.DataFrame], unit: Unit, level: float) -> Markup:
     figure, (mae, mse, coverage) = _panels(3, 3.3)
     for name, colour in _colours(tables):
-        table, style = tables[name], {"color": colour, "marker": "o", "markersize": 3}
+        table = tables[name]
+        style: dict[str, Any] = {"color": colour, "marker": "o", "markersize": 3}
         mae.plot(table["mae"] / unit.seconds, label=name, **style)
         mse.plot(table["mse"] / unit.seconds**2, **style)
         if "coverage" in table:
@@ -138,7 +139,7 @@ def profile(table: pd.DataFrame, labels: Sequence[str], period: str) -> Markup:
     return _svg(figure)
 
 
-def correlations(matrices: dict[str, pd.DataFrame], processes: Sequence[str]) -> Markup:
+def correlations(matrices: dict[str, pd.DataFrame], processes: list[str]) -> Markup:
     figure, panels = _panels(2, min(6.5, 3 + 0.25 * len(processes)), sharey=True)
     labels, middles = list(map(_label, processes)), np.arange(len(processes)) + 0.5
     for panel, name in zip(panels, ("Pearson", "Spearman"), strict=True):
