@@ -66,7 +66,7 @@ def outside_t_interval(past: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
 def local_outliers(steps: pd.DataFrame) -> pd.DataFrame:
     """The thesis's second rule: steps that LOF finds odd in duration, end time and weekday, by activity."""
     ended = steps["ended_at"].dt
-    steps = steps.assign(end_seconds=ended.hour * 3600 + ended.minute * 60 + ended.second, weekday=ended.weekday)
+    steps = steps.assign(end_seconds=ended.hour * 3600 + ended.minute * 60 + ended.second, weekday=ended.day_of_week)
     found = []
     for _, group in steps.dropna(subset="net_seconds").groupby(["process", "activity"]):
         points, is_new = group[["net_seconds", "end_seconds", "weekday"]].to_numpy(), group["is_new"].to_numpy()
@@ -117,7 +117,7 @@ def simulated(simulation: Simulation, every: timedelta, dialect: str) -> None:
         ]
     )
 
-    cases = cases.assign(weekday=cases["started_at"].dt.weekday)
+    cases = cases.assign(weekday=cases["started_at"].dt.day_of_week)
     is_past = cases["ended_at"] < first_day
     rules = {
         "dbml, any flag": flags,
@@ -140,6 +140,31 @@ def simulated(simulation: Simulation, every: timedelta, dialect: str) -> None:
             for name, alarms in rules.items()
         ]
     )
+
+
+def lasting_changes(seed: int, dialect: str) -> dict[str, object]:
+    """Half the chains halve or double for good on some day. One tick a day is all that looks for it."""
+    simulation = Simulation(seed, 60, HISTORY_DAYS + 42, most_steps=10, change_rate=0.5, faults_from_day=HISTORY_DAYS)
+    noticed: dict[str, timedelta] = {}
+    false_changes = set()
+    with harness.throwaway_database(dialect) as url, Database(url) as database:
+        load_files(database, [harness.simulated_log(simulation)])
+        for day in range(HISTORY_DAYS, simulation.days):
+            now = simulation.start + timedelta(days=day, hours=23)
+            score(database, now)
+            for process in read_view(database, "dbml_regimes")["process"]:
+                changed_at, _ = simulation.changes.get(process, (simulation.end, 1))
+                if changed_at <= now:
+                    noticed.setdefault(process, now - changed_at)
+                else:
+                    false_changes.add(process)
+    frequent = {chain.name for chain in simulation.chains if chain.frequency in {"hourly", "daily"}}
+    changed = frequent & set(simulation.changes)
+    return {
+        "lasting changes found, in hourly and daily chains": share(len(changed & set(noticed)), len(changed)),
+        "median days to notice": float(np.median([delay / timedelta(days=1) for delay in noticed.values()])),
+        "chains with a false change": share(len(false_changes), simulation.chain_count),
+    }
 
 
 def real(log: Path, dialect: str, *, is_tuning: bool) -> dict[str, object]:
@@ -186,6 +211,8 @@ def main() -> None:
             faults_from_day=HISTORY_DAYS,
         )
         simulated(simulation, timedelta(minutes=options.every), options.dialect)
+        print()
+        harness.print_table([lasting_changes(options.seed, options.dialect)])
     if options.data:
         logs = sorted((options.data / "chains").glob("*.csv.gz"))
         if not logs:

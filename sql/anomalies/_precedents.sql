@@ -11,13 +11,16 @@ kept only if the like has happened in about one in twenty at most. Gives its `co
 {% set suspect_and_day %}
     s.{{ columns | replace(", ", ", s.") }},
     {{ remainder("abs(past.local_day - s.local_day)", 7) }} as days_apart,
-    {{ weekday("past.local_day") }} as weekday
+    {{ weekday("past.local_day") }} as weekday,
+    past.local_day
 {% endset %}
 {# What always happens on some weekday is a habit: it excuses that weekday, and no other. #}
-{% set is_habit = "alike_count = run_count and run_count >= 2" %}
+{% set is_habit = "alike_count = run_count and day_count >= 2" %}
 select {{ columns }}, sum(run_count) as run_count, sum(run_count - alike_count) as unlike_count
 from (
-    select {{ columns }}, min(days_apart) as days_apart, count(*) as run_count, sum(is_alike) as alike_count
+    select
+        {{ columns }}, min(days_apart) as days_apart, count(distinct local_day) as day_count,
+        count(*) as run_count, sum(is_alike) as alike_count
     from (
         {# A step with a second, slower speed, such as a cold cache gives, takes a longer memory to recognise. #}
         {% for kinds, run_count in [("= 'step_overrun'", 2 * step_runs), ("<> 'step_overrun'", step_runs)] %}

@@ -7,7 +7,9 @@
 {% set step_runs = 30 %}
 
 {# However regular a process is, a smaller difference is worth nobody's time. #}
-{% set least_run_ratio = 1.5 %}
+{% set least_slow_ratio = 1.5 %}
+{# Higher, or the return to normal after a few slow runs would be flagged. #}
+{% set least_fast_ratio = 2 %}
 {% set least_step_ratio = 1.8 %}
 {% set least_run_gap_ms = 10000 %}
 {% set brief_step_ms = 5000 %}

@@ -1,5 +1,5 @@
 -- Fits the weekday effects and the slow and fast limits of the processes in dbml_work_refits. All are logarithms.
-{% from "anomalies/_rules.sql" import least_run_ratio, least_runs, level_runs %}
+{% from "anomalies/_rules.sql" import least_fast_ratio, least_runs, least_slow_ratio, level_runs %}
 {% set is_refitted = "process_key in (select process_key from dbml_work_refits)" %}
 {{ fill("dbml_work_norm_runs") }}
 
@@ -79,16 +79,16 @@ ranked as (
 {% macro rank_leaving(percent, least_rank) %}{{ greatest(least_rank, quotient("(residual_count + 1) * " ~ percent, 100)) }}{% endmacro %}
 -- The far tail holds the very faults that we look for, so the limit is twice the 90% quantile, widened for
 -- a short history. Where odd runs are common, the 96% quantile lies further out, and takes over.
-{% macro limit_by(signed_residual, rank) -%}
+{% macro limit_by(signed_residual, rank, least_ratio) -%}
 {% set body = "(2 + 12.0 / count(*)) * max(case when " ~ rank ~ " = " ~ rank_leaving(10, 2) ~ " then " ~ signed_residual ~ " end)" %}
 {% set tail = "1.1 * max(case when " ~ rank ~ " = " ~ rank_leaving(4, 3) ~ " then " ~ signed_residual ~ " end)" %}
-{{ greatest("ln(" ~ real(least_run_ratio) ~ ")", greatest(body, tail)) }}
+{{ greatest("ln(" ~ real(least_ratio) ~ ")", greatest(body, tail)) }}
 {%- endmacro %}
 limits as (
     select
         process_key,
-        {{ limit_by("residual", "residual_count + 1 - residual_rank") }} as slow_limit,
-        {{ limit_by("-residual", "residual_rank") }} as fast_limit
+        {{ limit_by("residual", "residual_count + 1 - residual_rank", least_slow_ratio) }} as slow_limit,
+        {{ limit_by("-residual", "residual_rank", least_fast_ratio) }} as fast_limit
     from ranked
     where residual_count >= {{ least_runs - 3 }}
     group by process_key
