@@ -62,7 +62,9 @@ def _candidates(values: "pd.Series[str]", events: pd.DataFrame) -> Iterator[Cand
     texts = values.cat.categories.astype(str)
     if len(texts) > NUMBER_BINS and (is_number := texts.str.fullmatch(PLAIN_NUMBER)).mean() >= 0.9:
         numbers = values.map(dict(zip(texts[is_number], texts[is_number].astype(float), strict=True))).astype(float)
-        yield Candidate(str(values.name), "number", _evidence(numbers.rank(pct=True) * NUMBER_BINS // 1, events))
+        # Each bin must hold enough of the earlier cases to get a code.
+        bins = np.clip(events["case_key"][numbers.notna()].nunique() // (3 * LEAST_VALUE_CASES), 2, NUMBER_BINS)
+        yield Candidate(str(values.name), "number", _evidence(np.ceil(numbers.rank(pct=True) * bins), events))
 
 
 def _evidence(values: pd.Series, events: pd.DataFrame) -> float:

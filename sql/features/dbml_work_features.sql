@@ -46,8 +46,12 @@ select
     {{ scaled("step.usual_ms") }} as step_usual,
     {{ scaled("step.step_left_ms") }} as step_left,
     {{ scaled("step.usual_after_ms") }} as usual_after,
+    {{ scaled("step.shortest_after_ms") }} as shortest_after,
     {{ scaled("step.left_ms") }} as usual_left,
-    {% for left in ["p10", "p25", "p75", "p90", "mean", "broad_mean", "recent_mean", "plain_mean", "outlasting_mean", "shortest", "longest", "latest"] %}
+    {% for left in [
+        "p10", "p25", "p75", "p90", "shortest", "longest", "latest",
+        "mean", "broad_mean", "recent_mean", "plain_mean", "outlasting_mean", "active_mean", "active_plain_mean",
+    ] %}
     {{ scaled("runs_like." ~ left ~ "_ms") }} as similar_{{ left }},
     {% endfor %}
     runs_like.weight as similar_weight,

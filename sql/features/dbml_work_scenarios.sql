@@ -17,6 +17,7 @@ with by_current_steps as {{ materialized }} (
             when 'error' then past.past_net_ms + past.past_after_ms
             else {{ greatest("past.past_after_ms - s.since_ms", "0") }}
         end) as left_ms,
+        max(case when {{ is_active }} then {{ greatest("past.past_net_ms - s.since_ms", "0") }} end) as active_left_ms,
         sum({{ overrun_ms }} / (s.since_ms + {{ awaited_ms }} + m.slack_ms)) as overrun,
         avg({{ contrast(own_reached_ms, reached_ms, "m.slack_ms") }}) as delay,
         count(*) as step_count
@@ -28,7 +29,8 @@ with by_current_steps as {{ materialized }} (
     group by m.moment_key, run.recency, run.case_key, m.slack_ms
 )
 select
-    {{ bigint("c.moment_key") }} as moment_key, c.recency, {{ real("c.left_ms") }} as left_ms, c.overrun, c.delay,
+    {{ bigint("c.moment_key") }} as moment_key, c.recency, {{ real("c.left_ms") }} as left_ms, c.active_left_ms,
+    c.overrun, c.delay,
     4 * c.overrun + abs(c.delay)
         + 0.1 * ((select count(*) from dbml_work_current_steps s where s.moment_key = c.moment_key) - c.step_count)
         + (

@@ -35,6 +35,8 @@ select
     {{ weighted_mean("left_ms", "1.0 / (recency * recency)") }} as recent_mean_ms,
     avg(left_ms) as plain_mean_ms,
     avg(case when overrun = 0 then left_ms end) as outlasting_mean_ms,
+    {{ weighted_mean("active_left_ms") }} as active_mean_ms,
+    avg({{ real("nullif(active_left_ms, 0)") }}) as active_plain_mean_ms,
     min(left_ms) as shortest_ms,
     max(left_ms) as longest_ms,
     max(case when recency = 1 then left_ms end) as latest_ms,

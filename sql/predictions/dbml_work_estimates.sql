@@ -8,16 +8,35 @@ with answers as (
         s.*, m.case_key, m.process_key, m.at_ms, m.event_number, m.started_ms, m.history_key,
         coalesce(o.model_key, 0) as model_key,
         coalesce({{ corrected("o.point") }}, s.estimate_ms) as point_ms,
-        -- Statistics take the spread of the past runs, widened where there are few of them.
-        {% set doubt = "(s.estimate_ms + 0.05 * s.usual_ms) * (0.5 * coalesce(s.relative_spread, 0) + 1.0 / nullif(s.run_count, 0))" %}
-        coalesce({{ corrected("o.point") }} - {{ corrected("o.low") }}, 0.7 * {{ doubt }}) as below_ms,
-        coalesce({{ corrected("o.high") }} - {{ corrected("o.point") }}, 1.3 * {{ doubt }}) as above_ms
+        -- Statistics take the spread of the similar runs, or else of the usual ones, widened where there are few.
+        {% set doubt %}(s.estimate_ms + 0.1 * s.usual_ms) * (
+            1.0 / nullif(s.run_count, 0) + case when runs_like.p50_ms is null then 0.5 * coalesce(s.relative_spread, 0) else 0 end
+        ){% endset %}
+        coalesce(
+            {{ corrected("o.point") }} - {{ corrected("o.low") }},
+            coalesce(runs_like.p50_ms - (runs_like.p10_ms + runs_like.shortest_ms) / 2, 0) + 0.7 * {{ doubt }}
+        ) as below_ms,
+        coalesce(
+            {{ corrected("o.high") }} - {{ corrected("o.point") }},
+            coalesce((2 * runs_like.p90_ms + runs_like.longest_ms) / 3 - runs_like.p50_ms, 0) + 1.3 * {{ doubt }}
+        ) as above_ms
     from dbml_work_moments m
     {{ lookup }} dbml_work_situations s on s.moment_key = m.moment_key
+    left join dbml_work_similar_runs runs_like on runs_like.moment_key = m.moment_key
     left join dbml_work_outputs o on o.moment_key = s.moment_key
     left join dbml_work_features f on f.moment_key = o.moment_key
 )
-{% macro at_least(value, floor) %}{{ whole("case when " ~ value ~ " < " ~ floor ~ " then " ~ floor ~ " else " ~ value ~ " end") }}{% endmacro %}
+{% set century_ms = 36500 * day_ms %}
+{% set least_reach = "500 + 0.01 * " ~ least("abs(coalesce(s.point_ms, 0))", century_ms) %}
+{# The ceiling of a century keeps a wild output from overflowing a whole number or a date. #}
+{% macro at_least(value, floor) -%}
+{% set bounded %}case
+    when {{ value }} > {{ century_ms }} then {{ century_ms }}
+    when {{ value }} < {{ floor }} then {{ floor }}
+    else {{ value }}
+end{% endset %}
+{{ whole(bounded) }}
+{%- endmacro %}
 select
     s.case_key, s.process_key, s.at_ms as scored_ms, s.event_number, s.started_ms,
     history.past_ended_ms as history_ms,
@@ -26,8 +45,8 @@ select
     s.elapsed_ms,
     -- An open case always has a little left, so its ETA is never in the past.
     {{ at_least("s.point_ms", "1000") }} as remaining_ms,
-    {{ at_least("s.below_ms", "500 + 0.01 * abs(s.point_ms)") }} as below_ms,
-    {{ at_least("s.above_ms", "500 + 0.01 * abs(s.point_ms)") }} as above_ms,
+    {{ at_least("s.below_ms", least_reach) }} as below_ms,
+    {{ at_least("s.above_ms", least_reach) }} as above_ms,
     {{ whole("s.estimate_ms") }} as statistics_ms,
     {{ whole("s.baseline_ms") }} as baseline_ms,
     {{ whole("s.usual_ms") }} as usual_ms,

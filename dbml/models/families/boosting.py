@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import MappingProxyType
 
+import numpy as np
 import onnx
 import xgboost
+from numpy.typing import NDArray
 from onnxmltools import convert_xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
 
@@ -14,7 +17,7 @@ from dbml.models.runtime import INPUT_NAME, PARTS
 from dbml.models.sampling import Samples
 
 MOST_ROUNDS = 300
-PATIENCE_ROUNDS = 30
+PATIENCE_ROUNDS = 40
 BIN_COUNT = 64
 SETTINGS = {"max_depth": 6, "learning_rate": 0.08, "min_child_weight": 100, "subsample": 0.8, "colsample_bytree": 0.5}
 # The ends of the interval rest on few cases each, so their trees are smaller.
@@ -36,11 +39,14 @@ def fit(
 
     def fit_part(part: str) -> xgboost.Booster:
         fitting = _matrix(training)
+        # The point is judged as its users and the promotion gate judge it: by the error in time.
+        metric = partial(_time_error, validation) if part == "point" else None
         booster = xgboost.train(
-            _parameters(part, interval_level, seed, settings),
+            _parameters(part, training, interval_level, seed, settings),
             fitting,
             MOST_ROUNDS,
             evals=[(_matrix(validation, fitting), "validation")],
+            custom_metric=metric,
             early_stopping_rounds=PATIENCE_ROUNDS,
             verbose_eval=False,
         )
@@ -56,7 +62,7 @@ def refit(
     """Fit as many trees again, now with the latest cases too."""
 
     def fit_part(part: str) -> xgboost.Booster:
-        parameters = _parameters(part, interval_level, seed, settings)
+        parameters = _parameters(part, everything, interval_level, seed, settings)
         return xgboost.train(parameters, _matrix(everything), _tree_count(fitted[part]))
 
     return _fit_side_by_side(fit_part, fitted, everything)
@@ -71,10 +77,17 @@ def _fit_side_by_side(
     return {part: _export(booster, probes) for part, booster in zip(parts, boosters, strict=True)}
 
 
-def _parameters(part: str, interval_level: float, seed: int, settings: Settings) -> dict[str, object]:
+def _parameters(part: str, samples: Samples, interval_level: float, seed: int, settings: Settings) -> dict[str, object]:
     quantile = {"point": 0.5, "low": (1 - interval_level) / 2, "high": (1 + interval_level) / 2}[part]
     fixed = {"objective": "reg:quantileerror", "quantile_alpha": quantile, "max_bin": BIN_COUNT, "nthread": 1}
+    if part == "point" and samples.rows["estimate_ms"].any():
+        # Begin at the estimate itself: a constant shift of it mostly reflects a past trend.
+        fixed["base_score"] = 0
     return {**SETTINGS, **settings, **({} if part == "point" else INTERVAL_SETTINGS), **fixed, "seed": seed}
+
+
+def _time_error(samples: Samples, outputs: NDArray[np.float32], _: xgboost.DMatrix) -> tuple[str, float]:
+    return "time_error", float(np.abs(samples.times_left(outputs) - samples.rows["remaining_ms"].to_numpy()).mean())
 
 
 def _matrix(samples: Samples, binned_like: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
