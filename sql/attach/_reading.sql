@@ -112,5 +112,5 @@ union all
 {%- endmacro %}
 
 {% macro keys(log) -%}
-select row_key from ({% call understood(log, true) %}{{ columns_where(log, "1 = 1") }}{% endcall %}) every_row
+select row_key, digest from ({% call understood(log, true) %}{{ columns_where(log, "1 = 1") }}{% endcall %}) every_row
 {%- endmacro %}

@@ -64,6 +64,7 @@ source_key = :source_key and position in (
     from dbml_work_live_rows r
     {{ lookup }} dbml_live_rows known on known.source_key = :source_key
         and known.row_key in (r.row_key{% for twin in range(2, 6) %}, r.row_key || '#{{ twin }}'{% endfor %})
+        and known.digest = r.digest
 )
 {% endset %}
 insert into dbml_changed_cases (case_key)

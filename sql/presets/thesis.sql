@@ -2,6 +2,9 @@
 -- A preset is a select whose columns are named after dbml's fields.
 -- tables: chain_log
 -- indexes: dt_mod, catena_id
+{% set of_this_run = "chain_log other where other.catena_id = r.catena_id" %}
+{% set previous_moment = "(select max(dt_mod) from chain_log p where p.catena_id = r.catena_id and p.dt_mod < r.dt_mod)" %}
+{% set twins = "(select count(*) from " ~ of_this_run ~ " and other.dt_mod = r.dt_mod and other.cd_parent_job_id is null)" %}
 
 -- name: events
 select
@@ -9,25 +12,28 @@ select
     r.catena_id as case_id,
     r.cd_parent_job_id as activity,
     r.dt_mod as occurred_at,
-    -- A row with no job is a fatal error, or opens a run, or restarts it after a fatal error, or ends it.
     case
+        -- ERR and WAR are spellings that dbml knows. An ERR with no job is fatal, and stops every step.
         when r.ds_status is not null then r.ds_status
         when r.cd_parent_job_id is not null then 'complete'
-        when (
-            select max(dt_mod) from chain_log earlier where earlier.catena_id = r.catena_id and earlier.dt_mod < r.dt_mod
-        ) is null then 'start'
+        -- Any other row with no job opens the run, restarts it after a fatal error, or ends it.
+        when {{ previous_moment }} is null then case
+            -- A run that takes no time has its first and last rows at one moment.
+            when {{ twins }} > 1 and not exists (select 1 from {{ of_this_run }} and other.dt_mod > r.dt_mod) then 'case_end'
+            else 'start'
+        end
         when exists (
-            select 1 from chain_log fatal
-            where fatal.catena_id = r.catena_id and fatal.cd_parent_job_id is null and fatal.ds_status = 'ERR'
-                and fatal.dt_mod = (
-                    select max(dt_mod) from chain_log earlier
-                    where earlier.catena_id = r.catena_id and earlier.dt_mod < r.dt_mod
-                )
+            select 1 from {{ of_this_run }} and other.dt_mod = {{ previous_moment }}
+                and other.cd_parent_job_id is null and other.ds_status = 'ERR'
         ) then 'start'
         else 'case_end'
     end as event_type,
     coalesce(r.nm_rows, 0) as row_count,
     case when r.catena_id < 0 then 'negative id' end as reject_reason,
+    -- Such twins may prove to be copies of a first row. A key lets the next read correct them; the rest need none.
+    case when r.cd_parent_job_id is null and r.ds_status is null then
+        case when {{ previous_moment }} is null and {{ twins }} > 1 then r.catena_id end
+    end as row_key,
     -- Any other column is kept as an attribute.
     r.cd_lob_name_id,
     r.source,

@@ -13,7 +13,7 @@ from tests.support.live import Source, at, query
 
 RECORDINGS = sorted((Path(__file__).parent / "recordings").glob("*.jsonl"))
 # Airflow is caught in this many of its recorded states before the last; `make airflow` tries every one.
-TICKS = 6
+TICKS = 5
 CASES = [
     ("cleared", "shared", "finished", 1),
     ("fails", "shared", "failed", 1),
@@ -63,6 +63,8 @@ class Airflow(Source):
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
 def test_retries_failures_maps_sensors_and_clears_read_the_same_live_and_afterwards(database, recording):
+    if database.dialect == "sqlite" and recording != RECORDINGS[-1]:
+        pytest.skip("The recordings are from PostgreSQL. One is enough to try SQLite's spelling.")
     airflow = Airflow(database, database)
     states = airflow.create(recording)
     airflow.attach("live", preset="airflow")

@@ -19,7 +19,7 @@ from dbml.errors import DbmlError
 from dbml.schedules.runs import update_runs
 from dbml.sources.inputs import blamed_on
 from dbml.sources.live import access, remote
-from dbml.sources.live.definition import Attachment, AttachOptions, Log
+from dbml.sources.live.definition import Attachment, AttachOptions
 from dbml.sources.live.describe import describe_source
 from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
 from dbml.sources.live.registry import Stored, register, stored_attachments
@@ -113,10 +113,11 @@ def _follow(database: Database, attachment: Attachment, url: URL | None, lists: 
         migrate(database)
     with database.reading() as session:
         earlier = stored_attachments(session).get(attachment.name)
-    old_log = earlier and earlier.attachment.log
+    if earlier and earlier.attachment.log and not attachment.log:
+        raise DbmlError(f"{attachment.name} is the name of an attached log. Choose another for this table.")
     outdated = None
-    if old_log and attachment.log and _meaning(old_log) != _meaning(attachment.log):
-        outdated = _keys_still_there(database, old_log, url, attachment.timeout_seconds)
+    if earlier and earlier.attachment.log and _meaning(earlier.attachment) != _meaning(attachment):
+        outdated = _keys_still_there(database, earlier.attachment, url)
         report.sources[0].notes.append("The options have changed, so the rows still in the source were read again.")
     with database.writing() as session:
         stored = _register(session, attachment, lists, report)
@@ -128,16 +129,17 @@ def _follow(database: Database, attachment: Attachment, url: URL | None, lists: 
     _finish(database, stored, report)
 
 
-def _meaning(log: Log) -> Log:
-    """Without the options that only say how fast changes are found."""
-    return replace(log, order="", places=None, changed_at=None, slice_rows=0)
+def _meaning(attachment: Attachment) -> object:
+    """What decides a row's key and events, without the options that only say how fast changes are found."""
+    log = attachment.log
+    return bool(attachment.source_url), log and replace(log, order="", places=None, changed_at=None, slice_rows=0)
 
 
-def _keys_still_there(database: Database, log: Log, url: URL | None, seconds: float) -> pa.Table | None:
+def _keys_still_there(database: Database, earlier: Attachment, url: URL | None) -> pa.Table | None:
     """Only rows that can be read again may be withdrawn: those that the source has purged stay as they are."""
     try:
-        with access.reading_source(database, url, seconds, is_long=True) as session:
-            return remote.read_keys(session, log, in_sql=not url)
+        with access.reading_source(database, url, earlier.timeout_seconds, is_long=True) as session:
+            return remote.read_keys(session, earlier.log, in_sql=not earlier.source_url) if earlier.log else None
     except (DbmlError, DBAPIError):
         # The table has changed under the old definition. Rows that keep their key are still replaced, not doubled.
         return None

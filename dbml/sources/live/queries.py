@@ -1,6 +1,7 @@
 """Renders sql/attach/ around a user's table. Names are quoted here, and reach the templates in no other form."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from dbml.database.statements import render, sql_environment
@@ -59,11 +60,14 @@ class QuotedLog:
         self.columns = [column for name, column in named.items() if name in content]
         identifying = [self.fields.get(field, []) for field in ("process", "case_id", "activity", "started_at")]
         self.natural_key = self.columns if log.shape == "event" else [c for columns in identifying for c in columns]
+        self.behind_ms, self.ahead_ms = _offset_range(log.timezone or "UTC")
 
-        # How far the source's wall clock can be ahead of UTC, or behind it.
-        stretches = utc_offsets(find_zone(log.timezone)) if log.timezone else ()
-        offsets = [stretch["offset_ms"] for stretch in stretches if stretch["until_ms"] > YEAR_2000_MS]
-        self.ahead_ms, self.behind_ms = max([0, *offsets]), min([0, *offsets])
+
+@cache
+def _offset_range(timezone: str) -> tuple[int, int]:
+    """How far a wall clock can be behind UTC, and ahead of it."""
+    offsets = [part["offset_ms"] for part in utc_offsets(find_zone(timezone)) if part["until_ms"] > YEAR_2000_MS]
+    return min(0, *offsets), max(0, *offsets)
 
 
 def macros(file: str, dialect: str) -> Any:

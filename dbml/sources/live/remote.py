@@ -42,7 +42,7 @@ def read_rows(session: Session, log: Log, plan: Mapping[str, Any], open_places: 
 
 
 def read_keys(session: Session, log: Log, *, in_sql: bool) -> pa.Table:
-    """The key of every row in the source."""
+    """The key and digest of every row in the source."""
     keys = _select(session, macros("_reading", session.dialect).keys(QuotedLog(log)), {})
     return keys if in_sql else _with_short_keys(keys)
 
@@ -114,7 +114,7 @@ def _table(names: list[str], rows: Sequence[Row[Any]]) -> pa.Table:
 
 def _with_short_keys(rows: pa.Table) -> pa.Table:
     """SQLite cannot hash, and its whole keys might not fit another database's index. The first letter stays."""
-    for name in {"row_key", "digest"} & set(rows.column_names):
+    for name in ("row_key", "digest"):
         keys = [key[:1] + hashlib.sha256(key.encode()).hexdigest()[:KEY_LENGTH] for key in rows[name].to_pylist()]
         rows = rows.drop_columns(name).append_column(name, [pa.array(keys, pa.string())])
     return rows

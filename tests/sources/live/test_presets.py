@@ -32,6 +32,13 @@ def test_the_thesis_log(local):
     assert local.query(cases)[1] == ("2", "finished", 360, 28 * 60, 2, 0)
     assert local.query("select row_count from dbml_steps where case_id = '1' order by activity") == [(0,), (7,)]
 
+    # Two rows with no job at one moment are a run that took no time, unless the run goes on.
+    local.insert('"Chains"', *(chain_row(case, 100, job) for case in (3, 4) for job in (None, "a", None)))
+    local.sync()
+    local.insert('"Chains"', chain_row(4, 105, "b"))
+    local.sync()
+    assert [case[:4] for case in local.query(cases)[2:]] == [("3", "finished", 0, 0), ("4", "running", None, 0)]
+
 
 def test_the_thesis_schedules_are_followed_as_they_change(local):
     local.run("create table chain_schedule (scheduling_code text, calendar text, early_time text, command text)")
