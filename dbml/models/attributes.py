@@ -32,7 +32,7 @@ def encode_attributes(
     """`events` has case_key, attributes and outcome, in the order of their cases' starts and then their own."""
     values = _latest_values(events, ignored)
     candidates = [max(_candidates(values[name], events), key=lambda found: found.evidence) for name in values]
-    convincing = [candidate for candidate in candidates if candidate.evidence >= least_evidence]
+    convincing = [candidate for candidate in candidates if candidate.evidence > least_evidence]
     for slot, chosen in enumerate(sorted(convincing, key=lambda found: -found.evidence)[:ATTRIBUTE_SLOTS]):
         yield Encoding(process_key, chosen.kind, slot, f'"{_as_stored(chosen.name)}":"', None)
         if chosen.kind == "text":

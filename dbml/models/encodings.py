@@ -13,9 +13,9 @@ from dbml.models.features import Encoding, Encodings
 MOST_EVENTS = 120_000
 LANDMARK_SLOTS = 64
 LEAST_ACTIVITY_CASES = 3
-# In standard errors. A chain's attribute must prove itself. A caseload has little else, and drops only misleading ones.
+# In standard errors. A chain's attribute must prove itself. A caseload has little else, so it takes the best.
 CHAIN_EVIDENCE = 2
-CASELOAD_EVIDENCE = -1.5
+CASELOAD_EVIDENCE = -np.inf
 
 CASELOAD_OPEN_CASES = 3
 CASELOAD_BUSY_SHARE = 0.5

@@ -21,6 +21,8 @@ from dbml.models.features import (
 
 LEAST_CASES_PER_PROCESS = 5
 MOST_CASE_WEIGHT = 10
+# Processes drift, so later cases count for more.
+OLDEST_CASE_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def training_cases(session: Session, until_ms: int, started_before_ms: int | Non
     cases = session.frame("training/cases#choose", until_ms=until_ms, last_start_ms=last_start_ms)
     cases = cases[cases.groupby("process_key")["case_key"].transform("size") >= LEAST_CASES_PER_PROCESS]
     starts = session.frame("training/cases#starts", last_start_ms=last_start_ms)
-    return cases.assign(case_weight=weights_for_unfinished(cases, starts))
+    recency = OLDEST_CASE_WEIGHT ** np.linspace(1, 0, len(cases))
+    return cases.assign(case_weight=recency * weights_for_unfinished(cases, starts))
 
 
 def weights_for_unfinished(cases: pd.DataFrame, starts: pd.DataFrame) -> "pd.Series[float]":

@@ -8,16 +8,17 @@ with answers as (
         s.*, m.case_key, m.process_key, m.at_ms, m.event_number, m.started_ms, m.history_key,
         coalesce(o.model_key, 0) as model_key,
         coalesce({{ corrected("o.point") }}, s.estimate_ms) as point_ms,
+        -- A model's reach gets a margin, since the surprises come where it was surest.
         -- Statistics take the spread of the similar runs, or else of the usual ones, widened where there are few.
         {% set doubt %}(s.estimate_ms + 0.1 * s.usual_ms) * (
             1.0 / nullif(s.run_count, 0) + case when runs_like.p50_ms is null then 0.5 * coalesce(s.relative_spread, 0) else 0 end
         ){% endset %}
         coalesce(
-            {{ corrected("o.point") }} - {{ corrected("o.low") }},
+            {{ corrected("o.point") }} - {{ corrected("o.low") }} + 0.035 * f.scale_ms,
             coalesce(runs_like.p50_ms - (runs_like.p10_ms + runs_like.shortest_ms) / 2, 0) + 0.7 * {{ doubt }}
         ) as below_ms,
         coalesce(
-            {{ corrected("o.high") }} - {{ corrected("o.point") }},
+            {{ corrected("o.high") }} - {{ corrected("o.point") }} + 0.07 * f.scale_ms,
             coalesce((2 * runs_like.p90_ms + runs_like.longest_ms) / 3 - runs_like.p50_ms, 0) + 1.3 * {{ doubt }}
         ) as above_ms
     from dbml_work_moments m
