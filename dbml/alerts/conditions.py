@@ -52,8 +52,14 @@ def run_topic(kind: str, process_key: int | None, scheduled_ms: int | None) -> s
 
 def job_conditions(session: Session) -> list[Condition]:
     return [
-        Condition(JOB_FAILED, f"dbml job {job}", f"dbml job {job}", error or "", topic=f"{JOB_FAILED}:{job}")
-        for job, error in session.rows("alerts/conditions#failing_jobs")
+        Condition(
+            JOB_FAILED,
+            f"dbml job {row.job}",
+            f"dbml job {row.job}",
+            row.last_error or "",
+            topic=f"{JOB_FAILED}:{row.job}",
+        )
+        for row in session.rows("alerts/conditions#failing_jobs")
     ]
 
 

@@ -25,6 +25,8 @@ CLAIM_MS_PER_TARGET = 60_000
 TONES = {RECOVERED: "success", AT_RISK: "warning", ANOMALY: "warning"}
 # Chat services act on @mentions, <!commands>, <tags> and [links](...), whatever format a message claims.
 MARKUP = re.compile(r"(?<=[@<])(?=\S)|(?<=\])(?=\()")
+# Mail and webhooks take the text exactly as it is.
+LITERAL_TARGET = re.compile(r"(mailto|json|xml|form)s?://")
 ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -112,8 +114,10 @@ def open_sender(url: str) -> "Apprise | None":
 
 
 def _send(sender: "Apprise", message: Message) -> bool:
-    title, body = (MARKUP.sub(ZERO_WIDTH_SPACE, text) for text in (message.title, message.body))
+    title, body = message.title, message.body
     try:
+        if not all(LITERAL_TARGET.match(service.url(privacy=True)) for service in sender):
+            title, body = MARKUP.sub(ZERO_WIDTH_SPACE, title), MARKUP.sub(ZERO_WIDTH_SPACE, body)
         return bool(sender.notify(body, title, TONES.get(message.kind, "failure"), body_format="text"))
     except Exception:
         return False

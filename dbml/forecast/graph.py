@@ -76,10 +76,10 @@ def read_graph(session: Session, now_ms: int) -> Graph:
     by_process: dict[int, list[Run]] = defaultdict(list)
     reach_ms = now_ms + HORIZON_MS + LONGEST_LEAD_MS
     for row in session.rows("forecast/graph#runs", now_ms=now_ms, reach_ms=reach_ms, longest_ms=LONGEST_WAIT_MS):
-        by_process[row[0]].append(Run(*row))
+        by_process[row.process_key].append(Run(*list(row)))
     parents: dict[int, list[int]] = defaultdict(list)
-    for child, parent in session.rows("forecast/graph#links"):
-        parents[child].append(parent)
+    for link in session.rows("forecast/graph#links"):
+        parents[link.process_key].append(link.parent_key)
     _attach_scores(by_process, session.records(Score, "forecast/graph#scores", now_ms=now_ms))
 
     order = TopologicalSorter({key: [p for p in parents.get(key, ()) if p != key] for key in sorted(by_process)})
@@ -94,7 +94,9 @@ def read_graph(session: Session, now_ms: int) -> Graph:
             wanted.update((run, *run.parents))
     processes = session.rows("forecast/graph#processes")
     files = {row.process_key: (row.waits_for_file, row.timezone) for row in processes if row.waits_for_file}
-    return Graph(now_ms, [run for run in live if run in wanted], {row[0]: row[1] for row in processes}, files)
+    return Graph(
+        now_ms, [run for run in live if run in wanted], {row.process_key: row.process for row in processes}, files
+    )
 
 
 def _attach_scores(by_process: dict[int, list[Run]], scores: list[Score]) -> None:

@@ -13,6 +13,7 @@ from dbml.forecast.durations import Durations, fit_durations
 
 # Added before taking logarithms, since a lag may be zero.
 LAG_SHIFT_SECONDS = 10
+SHORTEST_RUN_MS = 1000
 LAG_SPREAD, WAIT_SPREAD = 0.5, 1.0
 LEAST_GRACE_SECONDS = 300
 USUAL_LAG_POSITION = int(0.995 * SAMPLE_COUNT)
@@ -43,9 +44,11 @@ def read_habits(
 ) -> tuple[dict[int, Habits], dict[int, str]]:
     """The habits of these processes as of a time, and the text of those that had to be fitted, for storing."""
     habits, fitted = {}, {}
-    for key, text in session.rows("forecast/habits#stored", now_ms=now_ms):
-        values = json.loads(text)
-        habits[key] = Habits(**{**values, "durations": values["durations"] and Durations(**values["durations"])})
+    for row in session.rows("forecast/habits#stored", now_ms=now_ms):
+        values = json.loads(row.habits)
+        habits[row.process_key] = Habits(
+            **{**values, "durations": values["durations"] and Durations(**values["durations"])}
+        )
     for key in process_keys - habits.keys():
         habits[key] = _fit(session, key, now_ms)
         fitted[key] = json.dumps(asdict(habits[key]), separators=(",", ":"))
@@ -57,7 +60,9 @@ def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
     if not rows:
         return Habits()
     local_ms, net_ms, restart_ms, has_error, has_failed, is_lost = np.array(list(map(tuple, rows)), float).T
-    is_timed, is_restarted = net_ms > 0, restart_ms > 0
+    # A run of zero length did no work, unless that is how the process mostly logs itself.
+    is_timed = net_ms > 0 if (net_ms > 0).sum() > (net_ms == 0).sum() else net_ms >= 0
+    net_ms, is_restarted = np.maximum(net_ms, SHORTEST_RUN_MS), restart_ms > 0
     lags = session.rows("forecast/habits#lags", process_key=process_key, now_ms=now_ms)
     return Habits(
         case_count=len(rows),
@@ -69,8 +74,10 @@ def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
         durations=fit_durations(net_ms[is_timed] / 1000, local_ms[is_timed].astype(np.int64))
         if is_timed.any()
         else None,
-        lag_knots=_lag_knots([lag for lag, _ in lags]),
-        lag_after_file_knots=_lag_knots([min(lag, after_file) for lag, after_file in lags if after_file is not None]),
+        lag_knots=_lag_knots([run.lag_ms for run in lags]),
+        lag_after_file_knots=_lag_knots(
+            [min(run.lag_ms, run.after_file_ms) for run in lags if run.after_file_ms is not None]
+        ),
     )
 
 

@@ -118,5 +118,5 @@ def _notes(session: Session, summary: Row[Any]) -> Iterator[str]:
         yield "This board is stale: no tick has run lately. Run `dbml score`, or check on `dbml run`."
     elif session.value("board/read#is_forecast_stale"):
         yield "The deadlines and waiting runs are stale: only `dbml run` and `dbml score` renew them."
-    for job, error in session.rows("board/read#failing_jobs"):
-        yield f"{job}: {error}"
+    for row in session.rows("board/read#failing_jobs"):
+        yield f"{row.job}: {row.last_error}"

@@ -19,8 +19,7 @@ def update_runs(session: Session, now_ms: int | None = None) -> None:
     rules = session.records(Rule, "schedules/runs#rules_to_plan", now_ms=now_ms, reach_ms=now_ms + LOOK_AHEAD_MS)
     plan_runs(session, rules, now_ms)
     for row in session.rows("schedules/runs#rules_to_match"):
-        *rule, from_ms, queues = row
-        rematch(session, Rule(*rule), from_ms, queues=bool(queues))
+        rematch(session, Rule(*list(row)[:-2]), row.from_ms, queues=bool(row.queues))
     session.run("schedules/runs#finish_update", now_ms=now_ms)
     if session.value("schedules/runs#has_changed_statistics"):
         session.run("statistics/refresh")

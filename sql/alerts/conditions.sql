@@ -1,5 +1,5 @@
 -- What alerts are raised from.
-{% from "schedules/_rules.sql" import case_of_run %}
+{% from "schedules/_rules.sql" import case_of_run, finished_ms %}
 
 -- name: failing_jobs
 -- A delivery that fails cannot be told by a delivery, and rows from the future are no job.
@@ -24,12 +24,12 @@ with passed as {{ materialized }} (
 )
 select
     r.process_key, r.scheduled_ms, r.deadline_ms, r.case_key, p.process, k.case_id,
-    case when c.past_ended_ms <= :now_ms then c.past_ended_ms end as ended_ms
+    case when {{ finished_ms("c") }} <= :now_ms then {{ finished_ms("c") }} end as ended_ms
 from passed r
 join dbml_processes p on p.process_key = r.process_key
 left join dbml_case_facts c on c.case_key = r.case_key
 left join dbml_case_keys k on k.case_key = r.case_key
-where coalesce(c.past_ended_ms, :now_ms) > r.deadline_ms
+where coalesce({{ finished_ms("c") }}, :now_ms) > r.deadline_ms
     and not exists (select 1 from dbml_run_forecasts f where f.process_key = r.process_key and f.scheduled_ms = r.scheduled_ms)
 order by r.deadline_ms, r.process_key;
 

@@ -52,8 +52,9 @@ select
     r.process_key, r.scheduled_ms, r.until_ms, {{ local_ms("r.scheduled_ms") }} as local_ms, r.deadline_ms,
     case when r.file_arrived_ms <= :now_ms then r.file_arrived_ms end as file_arrived_ms,
     r.is_inferred, r.case_key, k.case_id, c.started_ms,
-    coalesce(closing.outcome, silent.state) as outcome,
-    coalesce(closing.closed_ms, case when silent.state is not null then c.last_row_ms end) as closed_ms
+    coalesce(closing.outcome, case when c.ended_ms <= :now_ms then c.state end, silent.state) as outcome,
+    coalesce(closing.closed_ms, case when c.ended_ms <= :now_ms then c.ended_ms when silent.state is not null then c.last_row_ms end)
+        as closed_ms
 from runs r
 left join dbml_case_facts c on c.case_key = r.case_key
 left join dbml_case_keys k on k.case_key = r.case_key

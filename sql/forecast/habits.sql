@@ -1,4 +1,5 @@
 -- The history that habits are fitted on, as of :now_ms, and the fitted habits.
+{% from "schedules/_rules.sql" import finished_ms %}
 
 -- name: stored
 -- A change in the log deletes a process's habits. Where the log runs ahead of the ticks, time alone outdates them.
@@ -18,7 +19,7 @@ insert into dbml_habits (process_key, fitted_ms, habits) values (:process_key, :
 with recent as {{ materialized }} (
     select
         c.case_key, c.started_ms, c.error_count,
-        case when c.past_ended_ms <= :now_ms then c.past_net_ms end as net_ms,
+        case when c.past_ended_ms <= :now_ms then c.past_net_ms when c.state = 'finished' and c.ended_ms = c.started_ms then 0 end as net_ms,
         case when c.past_ended_ms <= :now_ms then c.past_ended_ms - c.started_ms - c.past_net_ms end as restart_ms,
         case when c.state = 'finished' and c.restart_ms = 0 and c.error_count = 0 then 0 else (
             select count(*) from dbml_closings closing
@@ -30,7 +31,7 @@ with recent as {{ materialized }} (
 )
 select
     {{ local_ms("coalesce(matched.scheduled_ms, c.started_ms)") }} as local_ms,
-    coalesce(c.net_ms, 0) as net_ms,
+    c.net_ms,
     coalesce(c.restart_ms, 0) as restart_ms,
     c.error_count,
     {{ least("c.failure_count", 1) }} as has_failed,
@@ -64,8 +65,10 @@ parent_ends as {{ materialized }} (
     select
         r.scheduled_ms, r.file_arrived_ms, r.started_ms,
         (
-            select max(parent.past_ended_ms) from dbml_case_facts parent
-            where parent.process_key = d.parent_key and parent.past_ended_ms <= r.started_ms
+            select {{ finished_ms("parent") }} from dbml_case_facts parent
+            where parent.process_key = d.parent_key and parent.started_ms <= r.started_ms
+                and {{ finished_ms("parent") }} <= r.started_ms
+            order by parent.started_ms desc {{ first_rows(1) }}
         ) as ended_ms
     from runs r
     left join dbml_dependency_links d on d.process_key = :process_key

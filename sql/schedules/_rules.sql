@@ -17,3 +17,6 @@ r.process_key, r.calendar, r.deadline, r.timezone, r.waits_for_file, r.origin, r
     {{ first_rows(1) }}
 )
 {%- endmacro %}
+
+{# When case `c` first finished. A case of zero length, or one whose events are gone, has no past_ended_ms. #}
+{% macro finished_ms(c) %}coalesce({{ c }}.past_ended_ms, case {{ c }}.state when 'finished' then {{ c }}.ended_ms end){% endmacro %}

@@ -1,4 +1,5 @@
 -- What matching reads and writes, for one process.
+{% from "schedules/_rules.sql" import finished_ms %}
 
 -- name: drop_vanished
 delete from dbml_case_runs
@@ -14,7 +15,8 @@ with latest_run as (
     order by started_ms desc {{ first_rows(1) }}
 )
 select
-    c.case_key, c.started_ms, c.past_ended_ms as finished_ms, matched.started_ms as matched_start_ms, matched.scheduled_ms,
+    c.case_key, c.started_ms, {{ finished_ms("c") }} as finished_ms,
+    matched.started_ms as matched_start_ms, matched.scheduled_ms,
     (select count(*) from dbml_case_marks mark where mark.case_key = c.case_key and mark.reason = 'manual') as is_manual
 from dbml_case_facts c
 left join dbml_case_runs matched on matched.case_key = c.case_key

@@ -1,5 +1,5 @@
 -- Schedules, dependencies and holidays.
-{% from "schedules/_rules.sql" import rule_columns %}
+{% from "schedules/_rules.sql" import finished_ms, rule_columns %}
 
 -- name: processes
 select process_key, process from dbml_processes;
@@ -52,7 +52,8 @@ where r.process_key = :process_key and r.until_ms > :now_ms and coalesce(r.deadl
     and not exists (
         select 1 from dbml_case_runs matched
         {{ lookup }} dbml_case_facts c on c.case_key = matched.case_key
-        where matched.process_key = r.process_key and matched.scheduled_ms = r.scheduled_ms and c.past_ended_ms <= :now_ms
+        where matched.process_key = r.process_key and matched.scheduled_ms = r.scheduled_ms
+            and {{ finished_ms("c") }} <= :now_ms
     );
 
 -- name: move_deadline

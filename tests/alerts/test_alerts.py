@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from sqlalchemy.exc import DBAPIError
 
 from dbml import times
 from dbml.alerts.conditions import BLOCKED, Condition
@@ -194,11 +195,30 @@ def test_delivery_holds_no_lock_and_has_one_sender(database, receiver):
     assert receiver.titles() == ["Blocked: a"]
 
 
-def test_log_text_stays_text_and_a_storm_is_one_message(database, receiver):
+def test_log_text_stays_text_and_a_storm_is_one_message(database, receiver, start_receiver):
+    chat = start_receiver()
     post_blocked(database, "<!channel> @everyone [x](y) {0}\r\nBcc: <b>x", *map(str, range(40)))
-    deliver(database, [receiver.url])
-    (message,) = receiver.taken
+    deliver(database, [receiver.url, f"mmost://127.0.0.1:{chat.server_port}/token"])
+    (message,), (chatted,) = receiver.taken, chat.taken
     assert message["title"].startswith("[dbml] 41 alerts with 41 causes")
-    assert not re.search(r"<!|<b|@e|\]\(|\r|\nBcc", message["title"] + message["message"])
-    assert "<!channel> @everyone [x](y) {0}  Bcc: <b>x" in message["message"].replace("\u200b", "")
+    assert "<!channel> @everyone [x](y) {0}  Bcc: <b>x" in message["message"]
+    assert "everyone" in chatted["text"]
+    assert not re.search(r"<!|<b|@e|\]\(", chatted["text"])
     assert len(kinds(database)) == 41
+
+
+def test_a_tick_that_fails_says_so(database, receiver, live_tick):
+    with database.engine.begin() as connection:
+        connection.exec_driver_sql("alter table dbml_scores rename to dbml_mislaid")
+    with pytest.raises(DBAPIError):
+        live_tick(at(11, "01:00"))
+    assert receiver.titles() == ["Job failed: dbml job score"]
+
+
+def test_a_run_logged_as_one_row_is_on_time_and_takes_no_time(database, receiver, live_tick):
+    load_log(database, *(case("ping", at(day, "01:00"), 0) for day in range(1, 12)))
+    load_schedules(database, ("ping", "0 1 * * *", "+5m"))
+    for clock in ("00:59", "01:10"):
+        live_tick(at(11, clock))
+    assert receiver.taken == []
+    assert select(database, "select slack_seconds from dbml_forecast")["slack_seconds"][0] > 290
