@@ -161,3 +161,27 @@ def test_the_commands(local, database_url):
     assert [(row["name"], row["is_followed"]) for row in json.loads(dbml("attach", "--json"))] == [("etl", False)]
     dbml("detach", "etl", "--forget")
     assert query(local.database, cases) == []
+
+
+@pytest.mark.usefixtures("postgresql_only")
+def test_postgresql_types_in_a_schema_whatever_the_sessions_settings(source):
+    source.run('create schema "Ops"')
+    source.run(
+        """create table "Ops".log (
+            run_id uuid, start_date date, start_time time, ended_at timestamp, seen timestamptz, body bytea,
+            extra jsonb, row_count numeric(9, 2))"""
+    )
+    values = "gen_random_uuid(), '2024-03-03', '19:00:00.25', '{}', now(), 'x', '[1]', 12".format
+    source.run(f"""insert into "Ops".log values ({values("2024-03-03 19:03")}), ({values("infinity")})""")
+    source.attach(table="Ops.log", timezone="America/New_York")
+    before = source.events()
+    assert sorted(event[2:] for event in before) == [(1 / 240, "start"), (1 / 240, "start"), (3, "complete")]
+    ((row_count, attributes),) = source.query("select row_count, attributes from dbml_events where row_count > 0")
+    assert (row_count, sorted(json.loads(attributes))) == (12, ["extra", "seen"])
+
+    digests = source.query("select digest from dbml_live_rows order by 1")
+    for setting in ("timezone = 'Asia/Tokyo'", "datestyle = 'ISO, DMY'"):
+        source.run(f"alter database {source.owner.url.database} set {setting}")
+    source.database.close()
+    source.sync()
+    assert (source.events(), source.query("select digest from dbml_live_rows order by 1")) == (before, digests)

@@ -42,9 +42,9 @@ def test_the_thesis_log(local):
 
 def test_the_thesis_schedules_are_followed_as_they_change(local):
     local.run("create table chain_schedule (scheduling_code text, calendar text, early_time text, command text)")
-    rows = {"sales": "DAILY", "stock": "monthly", "fix": "manual", "odd": "at dawn"}
+    rows = {"sales": "DAILY", "stock": "monthly", "fix": "manual", "odd": "at dawn", "test": "daily"}
     local.insert("chain_schedule", *((name, code, "02:30", f"launch main {name}") for name, code in rows.items()))
-    report = local.attach("plan", preset="thesis_schedules", timezone="Europe/Rome")
+    report = local.attach("plan", preset="thesis_schedules", timezone="Europe/Rome", where="process <> 'test'")
     assert local.calendars() == {"sales": "30 02 * * *", "stock": "workday 1 02:30", "fix": "manual"}
     assert any("left out: odd" in note for note in report.sources[0].notes)
     local.run("delete from chain_schedule where scheduling_code = 'sales'")
