@@ -116,7 +116,7 @@ def open_sender(url: str) -> "Apprise | None":
 def _send(sender: "Apprise", message: Message) -> bool:
     title, body = message.title, message.body
     try:
-        if not all(LITERAL_TARGET.match(service.url(privacy=True)) for service in sender):
+        if not all(LITERAL_TARGET.match(service.url(privacy=True)) for service in sender):  # type: ignore[no-untyped-call]
             title, body = MARKUP.sub(ZERO_WIDTH_SPACE, title), MARKUP.sub(ZERO_WIDTH_SPACE, body)
         return bool(sender.notify(body, title, TONES.get(message.kind, "failure"), body_format="text"))
     except Exception:
