@@ -72,7 +72,8 @@ def _encode_process(
     totals = by_case.groupby(["activity_key", "event_type"]).agg(["sum", "size"])
     codes = (totals["sum"] / (totals["size"] + 2)).rename("code")
     if is_caseload:
-        for (activity_key, event_type), code in codes[totals["size"] >= LEAST_ACTIVITY_CASES].to_dict().items():
+        common = codes[totals["size"] >= LEAST_ACTIVITY_CASES].reset_index()
+        for activity_key, event_type, code in common.itertuples(index=False):
             yield Encoding(process_key, "activity", activity_key, event_type, code)
         case_counts = events.groupby("activity_key")["case_key"].nunique()
         for slot, activity_key in enumerate(case_counts.nlargest(LANDMARK_SLOTS).index.tolist()):

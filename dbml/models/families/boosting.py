@@ -98,7 +98,9 @@ def _matrix(samples: Samples, binned_like: xgboost.DMatrix | None = None) -> xgb
 
 def _tree_count(graph: bytes) -> int:
     nodes = onnx.load_from_string(graph).graph.node
-    return 1 + max(max(found.ints) for node in nodes for found in node.attribute if found.name == "nodes_treeids")
+    return len(
+        {tree for node in nodes for found in node.attribute if found.name == "nodes_treeids" for tree in found.ints}
+    )
 
 
 def _export(booster: xgboost.Booster, samples: Samples) -> bytes:
