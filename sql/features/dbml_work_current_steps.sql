@@ -4,18 +4,31 @@ with wanted as (
     select distinct case_key from dbml_work_moments
 ),
 active_steps as {{ materialized }} (
-    select m.moment_key, a.activity_key, m.at_ms - a.started_ms as since_ms
+    select m.moment_key, m.history_key, a.activity_key, m.at_ms - a.started_ms as since_ms
     from wanted
     {{ lookup }} dbml_attempts a on a.case_key = wanted.case_key
     {{ lookup }} dbml_work_moments m
         on m.case_key = a.case_key and m.event_number >= a.start_number
         and m.event_number < coalesce(a.end_number, 2000000000)
     where a.is_start_logged = 1
+),
+-- Each kept step is looked up in many runs. Of a wide fan-out, those furthest from their end in the last run will do.
+{% set in_order %}
+    partition by s.moment_key order by abs(latest.past_net_ms - s.since_ms) desc nulls last, s.since_ms desc, s.activity_key
+{% endset %}
+ranked as (
+    select
+        s.moment_key, s.activity_key, s.since_ms,
+        row_number() over ({{ in_order }}) as step_rank,
+        count(*) over ({{ in_order }} rows between unbounded preceding and unbounded following) as active_count
+    from active_steps s
+    left join dbml_step_facts latest on latest.case_key = s.history_key and latest.activity_key = s.activity_key
 )
-select moment_key, activity_key, 'active' as standing, since_ms
-from active_steps
+select {{ bigint("moment_key") }} as moment_key, activity_key, 'active' as standing, since_ms, active_count
+from ranked
+where step_rank <= 32
 union all
-select m.moment_key, e.activity_key, e.event_type, m.at_ms - e.occurred_ms
+select {{ bigint("m.moment_key") }}, e.activity_key, e.event_type, m.at_ms - e.occurred_ms, 0
 from (
     select moments.* from dbml_work_moments moments
     left join active_steps on active_steps.moment_key = moments.moment_key

@@ -2,10 +2,11 @@
 -- key: moment_key
 with past_steps as (
     select
-        s.moment_key, s.activity_key, s.standing, s.since_ms, run.recency,
-        past.past_net_ms as net_ms, past.past_before_ms as before_ms, past.past_after_ms as after_ms,
-        count(past.case_key) over (partition by s.moment_key, s.activity_key) as run_count,
-        row_number() over (partition by s.moment_key, s.activity_key order by past.past_after_ms nulls last) as after_rank
+        s.moment_key, s.activity_key, s.standing, s.since_ms, s.active_count,
+        past.past_net_ms as net_ms, past.past_after_ms as after_ms,
+        {% set in_order = "partition by s.moment_key, s.activity_key order by past.past_after_ms nulls last" %}
+        count(past.case_key) over ({{ in_order }} rows between unbounded preceding and unbounded following) as run_count,
+        row_number() over ({{ in_order }}) as after_rank
     from dbml_work_moments m
     {{ lookup }} dbml_work_current_steps s on s.moment_key = m.moment_key
     left join dbml_work_past_runs run on run.history_key = m.history_key
@@ -14,20 +15,16 @@ with past_steps as (
 ),
 steps as (
     select
-        moment_key, activity_key, standing, since_ms,
+        moment_key, activity_key, standing, since_ms, active_count,
         max(run_count) as run_count,
         avg({{ real("net_ms") }}) as usual_ms,
-        max(net_ms) as longest_ms,
-        avg({{ real("before_ms") }}) as usual_before_ms,
         {{ median("after_ms", "after_rank", "run_count") }} as usual_after_ms,
         min(after_ms) as shortest_after_ms,
-        max(after_ms) as longest_after_ms,
-        max(case when recency = 1 then after_ms end) as latest_after_ms,
         -- Only the past runs that lasted longer than this one has so far say how much is left.
         avg(case when net_ms > since_ms then {{ real("net_ms - since_ms") }} end) as step_left_ms,
         avg(case when after_ms > since_ms then {{ real("after_ms - since_ms") }} end) as after_left_ms
     from past_steps
-    group by moment_key, activity_key, standing, since_ms
+    group by moment_key, activity_key, standing, since_ms, active_count
 ),
 estimates as (
     select
@@ -44,6 +41,5 @@ estimates as (
 select
     estimates.*,
     -- Of parallel steps, the one with the most ahead of it leads.
-    row_number() over (partition by moment_key order by left_ms desc nulls last, since_ms desc, activity_key) as lead_rank,
-    sum(case when standing = 'active' then 1 else 0 end) over (partition by moment_key) as active_count
+    row_number() over (partition by moment_key order by left_ms desc nulls last, since_ms desc, activity_key) as lead_rank
 from estimates
