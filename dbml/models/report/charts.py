@@ -65,7 +65,7 @@ def errors_by_process(tables: dict[str, pd.DataFrame], processes: list[str], uni
     mae.set_yticks(places, list(map(_label, processes)))
     mae.set_ylim(len(processes) - 0.5, -0.5)
     coverage.axvline(level, color="black", linewidth=0.8, linestyle=":")
-    coverage.set_xlim(right=1)
+    coverage.set_xlim(min(coverage.get_xlim()[0], level - 0.1), 1)
     coverage.grid(axis="y")
     coverage.xaxis.set_major_formatter(PercentFormatter(1, 0))
     return _finish_errors(figure, unit, "x")
