@@ -7,7 +7,7 @@ GRAMMAR := tests/oracle/node_modules/.package-lock.json
 # Workers cannot share the one schema in DBML_TEST_URL.
 WORKERS ?= $(if $(DBML_TEST_URL),0,2)
 
-.PHONY: demo test lint format oracle airflow benchmark-tick
+.PHONY: demo docs test lint format oracle airflow benchmark-tick
 
 demo: .venv/.core-installed
 	$(BIN)/dbml demo
@@ -24,6 +24,9 @@ lint: .venv/.dev-installed
 format: .venv/.dev-installed
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: .venv/.dev-installed
+	$(BIN)/python -m tests.docs.reference
 
 oracle: .venv/.dev-installed $(GRAMMAR)
 	$(BIN)/pytest --quiet tests/oracle/test_statements.py

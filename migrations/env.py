@@ -7,7 +7,9 @@ from alembic import context
 from sqlalchemy import text
 
 from dbml.database import statements
+from dbml.database.catalog import comment_statements
 from dbml.database.connection import Database
+from dbml.database.grants import extend_job_grants
 from dbml.database.names import quote_name
 from dbml.database.schema import SQLPLUS_SETTINGS
 from dbml.database.session import Session
@@ -30,6 +32,7 @@ def enter_schema(database: Database) -> tuple[str, ...]:
 
 
 def upgrade(dialect: str) -> None:
+    execute(statements.render("schema/transactions#wait_for_writers", dialect))
     views = statements.view_names(dialect)
     # Logic views are ours alone and may change freely. The others are replaced in place, which keeps
     # their grants and the views that users built on them.
@@ -43,6 +46,9 @@ def upgrade(dialect: str) -> None:
         execute(statements.render_macro("install_view", dialect, view))
     for table in statements.work_table_names(dialect):
         execute(statements.render_macro("install_work_table", dialect, table))
+    if dialect != "sqlite":
+        execute(comment_statements(dialect))
+        execute(extend_job_grants(dialect))
     execute(statements.render("schema/version#record", dialect), checksum=statements.installed_sql_checksum())
 
 

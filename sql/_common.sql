@@ -38,3 +38,6 @@ end
 {% macro median(value, rank, size) -%}
 avg(case when 2 * {{ rank }} between {{ size }} and {{ size }} + 2 then {{ real(value) }} end)
 {%- endmacro %}
+
+{# A procedural block. A line that ends in a semicolon would end the statement, so those inside get a mark after them. #}
+{% macro one_statement() %}{{ caller() | trim | replace("; ", ";\n") | replace(";\n", "; /**/\n") }};{% endmacro %}

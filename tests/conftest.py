@@ -95,3 +95,10 @@ def new_database(provider):
             yield database
 
     return create
+
+
+@pytest.fixture
+def postgres_database(postgresql_provider):
+    """A migrated database, for what only PostgreSQL has."""
+    with postgresql_provider.create(migrated=True) as url, Database(url) as database:
+        yield database

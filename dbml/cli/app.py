@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dbml.cli import attach, demo, exclusions, load, models, schema, scoring, status, training
+from dbml.cli import attach, demo, exclusions, load, models, operations, schema, scoring, status, training
 from dbml.cli.output import warn
 from dbml.errors import DbmlError
 
@@ -33,6 +33,9 @@ for command in (
     exclusions.clean,
     exclusions.override,
     exclusions.regime,
+    operations.install_job,
+    operations.doctor,
+    operations.uninstall,
 ):
     app.command()(command)
 

@@ -17,6 +17,9 @@ DatabaseUrl = Annotated[
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="The config file. Default: dbml.toml, if there is one.")
 ]
+SchemaName = Annotated[
+    str | None, typer.Option("--schema", metavar="S", help="dbml's own schema. Once it exists, commands find it.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, open_database
+from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, SchemaName, open_database
 from dbml.cli.output import print_json, say
 from dbml.errors import DbmlError
 
@@ -15,9 +15,13 @@ def migrate(
     from_revision: Annotated[
         str | None, typer.Option("--from", metavar="REV", help="With --sql: the revision that the database has now.")
     ] = None,
-    schema_name: Annotated[
-        str | None, typer.Option("--schema", metavar="S", help="Keep dbml in this schema. Later commands find it.")
-    ] = None,
+    schema_name: SchemaName = None,
+    grants: Annotated[
+        bool, typer.Option("--grants", help="Print the grants for three roles, and change nothing.")
+    ] = False,
+    roles: Annotated[
+        tuple[str, str, str], typer.Option(metavar="OWNER JOB BI", help="With --grants: the roles' names.")
+    ] = ("dbml_owner", "dbml_job", "dbml_bi"),
     db: DatabaseUrl = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
@@ -27,18 +31,26 @@ def migrate(
     Example: dbml migrate --db postgresql://dbml@localhost/warehouse
     """
     from dbml.database import schema
+    from dbml.database.grants import grants_script
+    from dbml.operations.job import follow_upgrade
 
     if from_revision and not sql:
         raise DbmlError("--from only applies to a printed script. Add --sql, or leave --from out.")
     with open_database(db, config, schema_name) as database:
+        if grants:
+            sys.stdout.write(grants_script(database, *roles))
+            return
         if sql:
             sys.stdout.write(schema.migration_script(database, from_revision))
             return
         revision = schema.migrate(database)
+        follow_upgrade(database)
     if as_json:
         print_json({"database": database.name, "revision": revision})
     else:
         say(f"{database.name} is at revision {revision}.")
+        if database.dialect != "sqlite":
+            say("`dbml migrate --grants` prints the grants for an owner, a job and a read-only BI role.")
 
 
 def refresh(
@@ -49,11 +61,15 @@ def refresh(
 ) -> None:
     """Bring the cases, steps and statistics up to date with the log."""
     from dbml.database.refresh import refresh as refresh_caches
+    from dbml.sources.live.registry import update_job_statements
     from dbml.sources.live.sync import sync
 
     with open_database(db, config) as database:
         sync(database, full=full)
         case_count = refresh_caches(database, full=full)
+        # After an upgrade by script, this is what brings the in-database job's SQL up to date.
+        with database.writing() as session:
+            update_job_statements(session)
     if as_json:
         print_json({"case_count": case_count})
     else:

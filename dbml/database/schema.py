@@ -17,7 +17,7 @@ def migrate(database: Database) -> str:
     """Bring the tables and views up to date, and return the revision reached."""
     with database.connect() as connection:
         refuse_newer_schema(stored_revision(Session(connection, database.settings), database.schema), database.name)
-    config = _config(database)
+    config = alembic_config(database)
     command.upgrade(config, "head")
     return known_revisions()[-1]
 
@@ -27,13 +27,13 @@ def migration_script(database: Database, from_revision: str | None = None) -> st
     if from_revision is not None and from_revision not in known_revisions():
         raise DbmlError(f"There is no revision {from_revision!r}. The revisions are {', '.join(known_revisions())}.")
     script = io.StringIO()
-    config = _config(database)
+    config = alembic_config(database)
     config.output_buffer = script
     command.upgrade(config, f"{from_revision}:head" if from_revision else "head", sql=True)
     return script.getvalue()
 
 
-def _config(database: Database) -> Config:
+def alembic_config(database: Database) -> Config:
     config = Config(attributes={"database": database})
     config.set_main_option("script_location", str(MIGRATIONS_ROOT).replace("%", "%%"))
     return config

@@ -42,14 +42,14 @@ class Session:
         """Run generated SQL exactly as it is, with no bind parameters."""
         self.connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
-    def result(self, name: str, /, **binds: object) -> CursorResult[Any]:
+    def result(self, name: str, /, **binds: object) -> CursorResult[*tuple[Any, ...]]:
         """Run the statements, and return the last one's result."""
         return self.execute(render(name, self.dialect), binds)[-1]
 
-    def rows(self, name: str, /, **binds: object) -> Sequence[Row[Any]]:
+    def rows(self, name: str, /, **binds: object) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.result(name, **binds).all()
 
-    def row(self, name: str, /, **binds: object) -> Row[Any] | None:
+    def row(self, name: str, /, **binds: object) -> Row[*tuple[Any, ...]] | None:
         return self.result(name, **binds).first()
 
     def value(self, name: str, /, **binds: object) -> Any:
@@ -89,12 +89,12 @@ class Session:
 
     def execute(
         self, statements: Iterable[str], binds: Mapping[str, object] | Sequence[Mapping[str, object]] | None = None
-    ) -> list[CursorResult[Any]]:
+    ) -> list[CursorResult[*tuple[Any, ...]]]:
         """Run statements that are already rendered."""
         return [self.connection.execute(text(statement), binds) for statement in statements]
 
 
-def _as_frame(result: CursorResult[Any], rows: Sequence[Row[Any]]) -> "pd.DataFrame":
+def _as_frame(result: CursorResult[*tuple[Any, ...]], rows: Sequence[Row[*tuple[Any, ...]]]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame.from_records(list(map(tuple, rows)), columns=list(result.keys()), coerce_float=True)

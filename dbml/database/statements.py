@@ -17,6 +17,7 @@ from collections.abc import Callable
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -76,6 +77,17 @@ def statement_names() -> list[str]:
 def view_names(dialect: str) -> list[str]:
     """Every view, each after those that it reads."""
     return _in_reading_order([name for name in _select_files() if not name.startswith(WORK_PREFIX)], dialect)
+
+
+def report_names() -> list[str]:
+    """The public views."""
+    return sorted(name for name, file in _select_files().items() if file.startswith("reports/"))
+
+
+def leading_comment(name: str) -> str:
+    """What the top of a view's file says about it."""
+    lines = takewhile(lambda line: line.startswith("-- "), _source(_select_files()[name]).splitlines())
+    return " ".join(line.removeprefix("-- ") for line in lines)
 
 
 def work_table_names(dialect: str) -> list[str]:

@@ -1,6 +1,8 @@
 """Checks that an exported tree model answers as the fitted one does."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -29,19 +31,26 @@ def check_parity(graph: bytes, predict: Callable[[NDArray[np.float32]], Any], fe
         )
 
 
-def _on_thresholds(graph: bytes, rows: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
-    tied = rows.copy()
+def split_thresholds(graph: bytes) -> dict[int, list[float]]:
+    """By input column. An infinite threshold only parts the missing values from the others, and is left out."""
+    thresholds = defaultdict(list)
     for node in onnx.load_from_string(graph).graph.node:
         attributes = {attribute.name: attribute for attribute in node.attribute}
-        if "nodes_modes" not in attributes:
-            continue
-        # An infinite threshold only parts the missing values from the others.
-        is_split = (np.array(attributes["nodes_modes"].strings) != b"LEAF") & np.isfinite(
-            attributes["nodes_values"].floats
-        )
-        columns = np.array(attributes["nodes_featureids"].ints)[is_split]
-        thresholds = np.array(attributes["nodes_values"].floats)[is_split]
-        for column in np.unique(columns):
-            chosen = rng.random(len(tied)) < 0.5
-            tied[chosen, column] = rng.choice(thresholds[columns == column], chosen.sum())
+        if "nodes_modes" in attributes:
+            nodes = (
+                attributes["nodes_modes"].strings,
+                attributes["nodes_featureids"].ints,
+                attributes["nodes_values"].floats,
+            )
+            for mode, column, threshold in zip(*nodes, strict=True):
+                if mode != b"LEAF" and isfinite(threshold):
+                    thresholds[column].append(threshold)
+    return thresholds
+
+
+def _on_thresholds(graph: bytes, rows: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
+    tied = rows.copy()
+    for column, thresholds in split_thresholds(graph).items():
+        chosen = rng.random(len(tied)) < 0.5
+        tied[chosen, column] = rng.choice(thresholds, chosen.sum())
     return tied

@@ -6,6 +6,7 @@ Input column n is read as `a<n>`, with a missing value far below every threshold
 
 from collections import defaultdict
 from collections.abc import Callable
+from math import copysign
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from dbml.errors import DbmlError
 
 # Leaves are summed as whole numbers, which every database parses quickly and adds exactly.
 LEAF_SCALE = 2**32
+# Beyond single precision, and short of the 1e39 that stands for a missing value.
+PAST_EVERY_SINGLE = 5e38
 TERMS_PER_BRACKET = 40
 OPERATORS = {
     "Identity": "{0}",
@@ -82,6 +85,9 @@ def _ensemble(attributes: dict[str, Any], literal: Callable[[float], str]) -> st
 
 def _in_double_precision(threshold: float, mode: bytes) -> tuple[str, float]:
     """The test on a double that answers as ONNX does after rounding that double to single precision."""
+    if abs(threshold) >= np.finfo(np.float32).max:
+        # Such a split only parts the missing values from the others.
+        return "<", copysign(PAST_EVERY_SINGLE, threshold)
     single = np.float32(threshold)
     last_true = single if mode == b"BRANCH_LEQ" else np.nextafter(single, np.float32("-inf"))
     halfway = (float(last_true) + float(np.nextafter(last_true, np.float32("inf")))) / 2

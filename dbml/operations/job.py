@@ -21,8 +21,6 @@ from dbml.database.statements import (
 )
 from dbml.database.version import known_revisions
 from dbml.errors import DbmlError
-from dbml.models.compiled import store_compiled
-from dbml.models.registry import active_model
 from dbml.sources.live.registry import update_job_statements
 from dbml.times import MILLISECOND
 
@@ -45,11 +43,16 @@ class InstalledJob:
 
 def install_job(database: Database, every: timedelta = MINUTE, *, native_onnx: bool = False) -> InstalledJob:
     """Create the procedure, compile the model in use, and schedule a tick at each multiple of `every`."""
+    # Importing these loads ONNX Runtime, which `migrate` has no use for.
+    from dbml.models.compiled import store_compiled
+    from dbml.models.registry import active_model
+
     with database.writing() as session:
         sql = job_sql(database, every, native_onnx=native_onnx)
         refresh_changed(session)
         session.run_text(sql.mark_installed)
-        update_job(session)
+        store_compiled(session, active_model(session))
+        update_job_statements(session)
         session.run_text(sql.create_procedure)
         if session.value("operations/job#has_scheduler"):
             session.run_text(sql.schedule)
@@ -59,10 +62,20 @@ def install_job(database: Database, every: timedelta = MINUTE, *, native_onnx: b
     return InstalledJob(procedure_name(database), f"{elsewhere}, '{name}');")
 
 
-def update_job(session: Session) -> None:
-    """Write again what the procedure reads from tables: the compiled model, and the SQL of the attached tables."""
-    store_compiled(session, active_model(session))
-    update_job_statements(session)
+def follow_upgrade(database: Database) -> None:
+    """If a job is installed, make its procedure again from this version's SQL. Its schedule stays as it is."""
+    with database.writing() as session:
+        if every_ms := session.value("models/compiled#job_interval"):
+            # Oracle's procedure is only ever printed, so there it stops with a message until a DBA replaces it.
+            if database.dialect == "postgresql":
+                session.run_text(job_sql(database, every_ms * MILLISECOND).create_procedure)
+            update_job_statements(session)
+
+
+def uninstall_job(database: Database) -> None:
+    with database.writing() as session:
+        remove_job(database, session)
+        session.run("operations/job#mark_removed")
 
 
 def remove_job(database: Database, session: Session) -> None:

@@ -1,4 +1,4 @@
--- Each job's latest success and error.
+-- Each job's latest success and error. Whichever was recorded last has the later time, also in ticks as of the past.
 
 -- name: add
 insert into dbml_job_health (job)
@@ -7,12 +7,15 @@ select {{ text(":job") }} {{ from_nothing }} where not exists (select 1 from dbm
 -- name: success
 {{ run("health/jobs#add") }}
 update dbml_job_health
-set success_ms = :now_ms, stale_after_ms = :stale_after_ms, rows_behind = :rows_behind
+set success_ms = :now_ms, stale_after_ms = :stale_after_ms, rows_behind = :rows_behind,
+    error_ms = case when error_ms >= :now_ms then :now_ms - 1 else error_ms end
 where job = :job;
 
 -- name: failure
 {{ run("health/jobs#add") }}
-update dbml_job_health set error_ms = :now_ms, last_error = :message where job = :job;
+update dbml_job_health
+set error_ms = case when success_ms > :now_ms then success_ms else :now_ms end, last_error = :message
+where job = :job;
 
 -- name: last_success
 select success_ms from dbml_job_health where job = :job;

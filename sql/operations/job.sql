@@ -6,19 +6,27 @@ delete from dbml_job_statements;
 
 -- name: has_scheduler
 {% if dialect == "postgresql" %}
-select count(*) from pg_extension where extname = 'pg_cron';
+select count(*) from pg_extension where extname = 'pg_cron' and has_schema_privilege(to_regnamespace('cron'), 'usage');
 {% else %}
 select 1 {{ from_nothing }};
 {% endif %}
 
 -- name: remove
 {% if dialect == "postgresql" %}
-do $$ begin if has_schema_privilege(to_regnamespace('cron'), 'usage') then perform cron.unschedule(jobid) from cron.job where command = 'call {{ procedure }}()' and database = current_database(); end if; end $$;
+{% call one_statement() %}
+do $$ begin
+    if has_schema_privilege(to_regnamespace('cron'), 'usage') then
+        perform cron.unschedule(jobid) from cron.job where command = 'call {{ procedure }}()' and database = current_database();
+    end if;
+end $$
+{% endcall %}
 drop procedure if exists {{ procedure }};
 {% elif dialect == "oracle" %}
 begin dbms_scheduler.drop_job('dbml_tick_job', force => true); exception when others then if sqlcode <> -27475 then raise; end if; end;;
 begin execute immediate 'drop procedure dbml_tick'; exception when others then if sqlcode <> -4043 then raise; end if; end;;
 {% endif %}
+
+-- name: mark_removed
 update dbml_state set installed_job_every_ms = null;
 
 -- name: mark_installed

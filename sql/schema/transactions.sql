@@ -40,6 +40,12 @@ pragma journal_mode = wal;
 begin immediate;
 {% endif %}
 
+-- name: wait_for_writers
+-- A tick that is under way would deadlock with changes to its tables.
+{% if dialect == "postgresql" %}
+do $$ begin if to_regclass('dbml_state') is not null then perform 1 from dbml_state for update; end if; end $$;
+{% endif %}
+
 -- name: limit_statements
 -- The second limit frees the writer lock from a client that froze or lost its network while holding it.
 {% if dialect == "postgresql" %}

@@ -171,8 +171,8 @@ def test_random_cases_follow_the_written_rules(database):
 
 def all_results(database):
     queries = [
-        f"select process, case_id, {DURATIONS}, started_at, error_count, warning_count, excluded_reason from dbml_cases",
-        "select process, case_id, activity, started_at, ended_at, net_seconds, attempt_count, error_count from dbml_steps",
+        f"select case_id, {DURATIONS}, started_at, error_count, warning_count, excluded_reason from dbml_cases",
+        "select case_id, activity, started_at, ended_at, net_seconds, attempt_count, error_count from dbml_steps",
         "select * from dbml_weekday_stats",
     ]
     return [

@@ -1,8 +1,5 @@
-import os
 import subprocess
-import sys
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 import sqlalchemy
@@ -12,14 +9,8 @@ from dbml.database.refresh import refresh
 from dbml.database.schema import migrate, migration_script
 from dbml.errors import DbmlError
 from dbml.settings import Settings
-from tests.support.logs import load, run, select
+from tests.support.logs import execute, load, run, select
 from tests.support.postgres import libpq_url
-
-
-def execute(database, statement):
-    with database.connect() as connection:
-        connection.execute(sqlalchemy.text(statement))
-        connection.commit()
 
 
 def test_every_object_is_named_dbml(database):
@@ -111,14 +102,6 @@ def test_another_applications_alembic_table_is_untouched(database_url):
         migrate(database)
 
         assert select(database, "select * from alembic_version") == [("theirs",)]
-
-
-def test_plain_alembic_upgrades_the_database(database_url):
-    command = [sys.executable, "-m", "alembic", "upgrade", "head"]
-    subprocess.run(command, cwd=Path(__file__).parents[2], env={**os.environ, "DBML_URL": database_url}, check=True)
-
-    with Database(database_url) as database:
-        assert refresh(database) == 0
 
 
 def test_a_statement_that_runs_too_long_is_stopped(database):

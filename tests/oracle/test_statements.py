@@ -1,12 +1,15 @@
 """Everything that dbml would send to Oracle. New revisions and files in sql/ are found by themselves."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
 from dbml.database import statements
 from dbml.database.connection import Database
 from dbml.database.schema import migration_script
+from dbml.operations.job import job_sql
+from dbml.settings import Settings
 from tests.oracle.lint import lint
 
 SQLPLUS_COMMAND = re.compile(
@@ -27,6 +30,11 @@ def origins(script):
     named = [(name, statements.render(name, "oracle")) for name in statements.statement_names()]
     for table in statements.work_table_names("oracle"):
         named.append((table, statements.render_macro("fill", "oracle", table)))
+    for native_onnx in (False, True):
+        job = job_sql(
+            Database("oracle://", Settings(schema_name="dbml")), timedelta(minutes=1), native_onnx=native_onnx
+        )
+        named.append((f"the in-database job, native_onnx={native_onnx}", job))
     named += [(" ".join(statement.split())[:70], [statement]) for statement in script]
     return {statement: name for name, rendered in named for statement in rendered}
 

@@ -52,3 +52,10 @@ def select(database, query):
 def select_frame(database, query):
     with database.connect() as connection:
         return pd.read_sql(sqlalchemy.text(query), connection)
+
+
+def execute(database, *statements):
+    with database.connect() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+        connection.commit()

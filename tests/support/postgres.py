@@ -39,6 +39,19 @@ class PostgresServer:
     def drop_database(self, name: str) -> None:
         self._administer("drop database if exists {} with (force)", name)
 
+    def crash_and_restart(self) -> None:
+        """Stop at once, as in a power cut, and come back through recovery."""
+        command = [
+            "restart",
+            "--mode",
+            "immediate",
+            "--pgdata",
+            self.folder / "data",
+            "--log",
+            self.folder / "server.log",
+        ]
+        subprocess.run([find_binaries() / "pg_ctl", *command], check=True, **_launch_options(self.folder))
+
     def _administer(self, statement: str, *names: str) -> None:
         with psycopg.connect(libpq_url(self.url()), autocommit=True) as connection:
             connection.execute(sql.SQL(statement).format(*map(sql.Identifier, names)))
@@ -63,10 +76,9 @@ def throwaway_server(settings: Mapping[str, str] | None = None) -> Iterator[Post
     """Run a new server with PostgreSQL's defaults, apart from `settings`, and leave nothing behind."""
     binaries = find_binaries()
     folder = Path(tempfile.mkdtemp(prefix="dbml-pg-", dir="/tmp"))  # a socket's path must be short
-    launch = {"cwd": folder, "stdout": subprocess.DEVNULL, "start_new_session": True}
-    if os.geteuid() == 0:  # the server refuses to run as root
+    launch = _launch_options(folder)
+    if "user" in launch:
         shutil.chown(folder, "postgres", "postgres")
-        launch |= {"user": "postgres", "group": "postgres", "extra_groups": []}
 
     with subprocess.Popen(["sh", "-c", CLEAN_UP, "sh", binaries / "pg_ctl", folder], stdin=subprocess.PIPE, **launch):
         data, log = folder / "data", folder / "server.log"
@@ -78,3 +90,9 @@ def throwaway_server(settings: Mapping[str, str] | None = None) -> Iterator[Post
         if subprocess.call([binaries / "pg_ctl", "start", "--pgdata", data, "--log", log], **launch):
             raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}")
         yield PostgresServer(folder)
+
+
+def _launch_options(folder: Path) -> dict[str, object]:
+    launch = {"cwd": folder, "stdout": subprocess.DEVNULL, "start_new_session": True}
+    # The server refuses to run as root.
+    return launch | {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else launch

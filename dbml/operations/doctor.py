@@ -1,0 +1,161 @@
+"""Checks an installation, and names the fix for each thing that is wrong."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy.exc import DBAPIError
+
+from dbml.alerts.delivery import URL_VARIABLE, alert_urls, open_sender
+from dbml.database.connection import Database
+from dbml.database.health import describe
+from dbml.errors import DbmlError
+from dbml.models.management import require_usable
+from dbml.models.registry import active_key
+from dbml.sources.live.sync import source_warnings
+from dbml.times import now_ms
+
+LEAST_VERSIONS = {"sqlite": (3, 35), "postgresql": (12,), "oracle": (19,)}
+MOST_CLOCK_GAP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Check:
+    """A note is worth knowing, but nothing is broken."""
+
+    name: str
+    verdict: Literal["ok", "note", "problem"]
+    message: str
+
+
+class _NoteError(Exception):
+    """Ends a check with a note."""
+
+
+def doctor(database: Database) -> list[Check]:
+    """Nothing is written. Without a connection and a current schema, the other checks are left out."""
+    checks = []
+    for name, check in CHECKS.items():
+        try:
+            checks.append(Check(name, "ok", check(database)))
+        except _NoteError as note:
+            checks.append(Check(name, "note", str(note)))
+        except (DbmlError, DBAPIError) as error:
+            checks.append(Check(name, "problem", describe(error)))
+            if name in {"database", "schema"}:
+                break
+    return checks
+
+
+def _database(database: Database) -> str:
+    if database.is_new_file:
+        raise DbmlError(f"{database.name} does not exist. Check --db and DBML_URL, or start with `dbml load FILE`.")
+    with database.connect() as connection:
+        version, least = connection.dialect.server_version_info or (), LEAST_VERSIONS[database.dialect]
+    if version < least:
+        raise DbmlError(f"This is version {_dotted(version)}. Upgrade it to {_dotted(least)} or later.")
+    return f"{database.name}, version {_dotted(version)}"
+
+
+def _schema(database: Database) -> str:
+    with database.reading() as session:
+        try:
+            session.run("operations/doctor#functions")
+        except DBAPIError:
+            raise DbmlError(
+                "This SQLite was built without math functions. Use a Python whose SQLite has them."
+            ) from None
+    return "The tables and views are up to date."
+
+
+def _rights(database: Database) -> str:
+    with database.reading() as session:
+        try:
+            session.run("operations/doctor#rights")
+        except DBAPIError as error:
+            fix = (
+                "Make the file and its folder writable."
+                if session.dialect == "sqlite"
+                else "See `dbml migrate --grants`."
+            )
+            raise DbmlError(f"This user cannot run a tick. {describe(error).splitlines()[0]}. {fix}") from None
+    return "This user can run a tick."
+
+
+def _clock(database: Database) -> str:
+    with database.reading() as session:
+        gap = abs(float(session.value("operations/doctor#clock")) - now_ms()) / 1000
+    if gap > MOST_CLOCK_GAP_SECONDS:
+        raise DbmlError(f"This machine's clock and the database's are {gap:.0f} s apart. Synchronise both with NTP.")
+    return "This machine and the database agree on the time."
+
+
+def _log(database: Database) -> str:
+    with database.reading() as session:
+        (log,) = session.rows("operations/doctor#log")
+    if not log.case_count:
+        raise _NoteError("There are no cases yet. Run `dbml load FILE` or `dbml attach`.")
+    if not log.ended_count:
+        raise DbmlError(
+            "No case has ever ended, so nothing can be predicted. Mark ends with case_end rows, "
+            "end_activities in dbml.toml, or `dbml load --closed`."
+        )
+    if log.rejected_count:
+        raise _NoteError(f"{log.rejected_count:,} rows were rejected. dbml_rejected_events says why.")
+    return f"{log.case_count:,} cases."
+
+
+def _sources(database: Database) -> str:
+    if warnings := source_warnings(database):
+        raise DbmlError(" ".join(f"{name}: {' '.join(messages)}" for name, messages in warnings.items()))
+    return "No attached source reports a problem."
+
+
+def _model(database: Database) -> str:
+    with database.reading() as session:
+        key = active_key(session)
+        require_usable(session, key)
+    if key is None:
+        raise _NoteError("No model is in use, so statistics answer. Run `dbml train`.")
+    return f"Model {key} is in use and intact."
+
+
+def _jobs(database: Database) -> str:
+    with database.reading() as session:
+        jobs = {job.job: job for job in session.rows("operations/doctor#jobs")}
+        is_installed = session.value("models/compiled#job_interval") is not None
+    if failures := [f"{name}: {job.last_error}" for name, job in jobs.items() if job.is_failing]:
+        raise DbmlError(" ".join(failures))
+    fix = "Check the database scheduler's own log." if is_installed else "Start `dbml run`, or use `dbml install-job`."
+    if "score" not in jobs:
+        raise _NoteError(f"No tick has run yet. {fix}")
+    if jobs["score"].is_stale:
+        raise DbmlError(f"The predictions are stale: the last tick was at {jobs['score'].last_success_at}. {fix}")
+    return "Ticks are running, and no job is failing."
+
+
+def _alerts(_: Database) -> str:
+    urls = alert_urls()
+    if not urls:
+        raise _NoteError(f"Alerts go only to dbml_alerts. Set {URL_VARIABLE} to have them sent.")
+    for number, url in enumerate(urls, 1):
+        if open_sender(url) is None:
+            raise DbmlError(f"Target {number} of {URL_VARIABLE} is not a URL that Apprise knows. See docs/alerts.md.")
+    return f"{URL_VARIABLE} is well formed. Nothing was sent."
+
+
+def _dotted(version: tuple[object, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+CHECKS: dict[str, Callable[[Database], str]] = {
+    "database": _database,
+    "schema": _schema,
+    "rights": _rights,
+    "clock": _clock,
+    "log": _log,
+    "sources": _sources,
+    "model": _model,
+    "jobs": _jobs,
+    "alerts": _alerts,
+}

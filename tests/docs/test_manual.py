@@ -1,0 +1,34 @@
+import re
+
+import pytest
+
+from dbml.settings import Settings
+from tests.docs.reference import DOCS, PAGES
+
+README = DOCS.parent / "README.md"
+
+
+def words(text):
+    """Without the punctuation and line breaks that differ between versions of Typer."""
+    return re.findall(r"[a-z0-9_]+", text.lower())
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_generated_pages_are_current(name):
+    assert words((DOCS / name).read_text(encoding="utf-8")) == words(PAGES[name]()), "Run `make docs`."
+
+
+def test_every_setting_is_documented():
+    documented = re.findall(r"^\| `(\w+)` \|", (DOCS / "configuration.md").read_text(encoding="utf-8"), re.MULTILINE)
+
+    assert sorted(documented) == sorted(Settings.model_fields)
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    links = {
+        page: {page.parent / target for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))}
+        for page in [README, *DOCS.glob("*.md")]
+    }
+
+    assert [target for targets in links.values() for target in targets if not target.exists()] == []
+    assert links[README] >= set(DOCS.glob("*.md"))
