@@ -85,7 +85,7 @@ def with_floor(frame: pd.DataFrame, simulation: Simulation, now: datetime) -> pd
 def with_thesis_rule(frame: pd.DataFrame, simulation: Simulation, truth: pd.DataFrame, now: datetime) -> pd.DataFrame:
     """A chain ends at the latest of its predecessors plus its mean for the weekday. Running ones get dbml's own ETA."""
     past = truth[(truth["state"] == "finished") & (truth["ended_at"] <= now)]
-    by_weekday = past.groupby(["process", past["scheduled_at"].dt.weekday])["net_seconds"].mean().to_dict()
+    by_weekday = past.groupby(["process", past["scheduled_at"].dt.day_of_week])["net_seconds"].mean().to_dict()
     overall = past.groupby("process")["net_seconds"].mean().to_dict()
     chains = {chain.name: chain for chain in simulation.chains}
     rows = {(row.process, row.scheduled_at): row for row in frame.itertuples()}

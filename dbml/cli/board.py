@@ -98,8 +98,8 @@ def print_what_if(result: "WhatIf") -> None:
                 spoken_time(effect.eta_at, now),
                 spoken_time(effect.new_eta_at, now),
                 spoken_time(effect.deadline_at, now) if effect.deadline_at else "",
-                _percent(effect.miss_probability),
-                _percent(effect.new_miss_probability),
+                _miss(effect.miss_probability, effect.deadline_at, now),
+                _miss(effect.new_miss_probability, effect.deadline_at, now),
             ]
         )
         for effect in result.effects
@@ -144,7 +144,7 @@ def _outlook(run: "FlaggedCase | ForecastRun", now: datetime) -> list[str]:
         spoken_time(run.eta_at, now),
         f"{spoken_time(run.eta_low_at, day)}-{spoken_time(run.eta_high_at, day)}" if run.eta_at else "",
         spoken_time(run.deadline_at, now) if run.deadline_at else "",
-        "late" if run.deadline_at and run.deadline_at < now else _percent(run.miss_probability),
+        _miss(run.miss_probability, run.deadline_at, now),
     ]
 
 
@@ -157,8 +157,10 @@ def _verdict(run: "ForecastRun", now: datetime) -> str:
     return verdict + (f", waiting on {run.waiting_on}." if run.waiting_on else ".")
 
 
-def _percent(probability: float | None) -> str:
-    """Sampling cannot show that anything is certain."""
+def _miss(probability: float | None, deadline_at: datetime | None, now: datetime) -> str:
+    """Until the deadline has passed, sampling cannot show that anything is certain."""
+    if deadline_at and deadline_at < now:
+        return "late"
     if probability is None:
         return ""
     return {"0%": "<1%", "100%": ">99%"}.get(text := f"{probability:.0%}", text)

@@ -38,7 +38,7 @@ def demo(db: DatabaseUrl = None, config: ConfigFile = None, as_json: AsJson = Fa
     say(f"\nAll of it is simulated, and lives in {database.name}. Commands to try:")
     if held_up := [run for run in board.runs if run.state == "blocked_upstream"]:
         say(f"  dbml status {held_up[-1].process} {target}")
-        say(f"  dbml status --what-if {held_up[-1].waiting_on_process}=+90m {target}")
+        say(f"  dbml status --what-if {held_up[-1].waiting_on_process}=+3h {target}")
     say("Queries to try:" if db else f"Queries to try, as in `sqlite3 -box {DEMO_FILE}`:")
     for query in QUERIES:
         say(f"  {query};")
