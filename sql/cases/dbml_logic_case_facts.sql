@@ -39,8 +39,9 @@ select
     k.process_key,
     case
         when c.outcome is not null then c.outcome
+        -- As `not exists`, PostgreSQL would read every attempt in the database.
         when c.last_error_ms = c.last_moment_ms
-            and not exists (select 1 from dbml_attempts a where a.case_key = c.case_key and a.ended_ms is null)
+            and (select count(*) from dbml_attempts a where a.case_key = c.case_key and a.ended_ms is null) = 0
             then 'blocked'
         else 'running'
     end as state,

@@ -24,6 +24,7 @@ select only_row from dbml_state for update;
 -- Compiling these statements takes longer than running them, and their lookups mostly hit memory.
 {% if dialect == "postgresql" %}
 set local jit = off;
+set local max_parallel_workers_per_gather = 0;
 set local work_mem = '64MB';
 set local random_page_cost = 1.1;
 set local default_statistics_target = 20;
