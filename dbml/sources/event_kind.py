@@ -78,7 +78,8 @@ def _read_ahead(batches: Iterator[EventBatch]) -> Iterator[EventBatch]:
 
 def _finish(session: Session, source_keys: list[int], report: LoadReport) -> None:
     # How long a step may run is known only now that the refresh has paired starts with ends.
-    if sum(session.run("sources/closed#widen_recent", source_key=key) for key in source_keys):
+    closed_keys = [key for key in source_keys if session.value("sources/closed#is_closed", source_key=key)]
+    if sum(session.run("sources/closed#widen_recent", source_key=key) for key in closed_keys):
         refresh_changed(session)
     if report.case_count and not any(
         session.value("sources/summary#has_ended_case", source_key=key) for key in source_keys

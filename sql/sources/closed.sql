@@ -27,3 +27,6 @@ from {{ attempts }}
     and a.ended_ms is null
     and a.started_ms > (select closed_running_after_ms from dbml_sources where source_key = :source_key)
     and a.case_key not in (select case_key from dbml_changed_cases);
+
+-- name: is_closed
+select count(closed_running_after_ms) from dbml_sources where source_key = :source_key;

@@ -13,11 +13,14 @@ join dbml_rejections r on r.source_key = :source_key and r.position = reasons.po
 order by reasons.row_count desc, reasons.position;
 
 -- name: has_ended_case
+-- Events have no index by source, so the search starts where new rows usually are: in the latest cases.
 select 1
-from dbml_events e
-{{ lookup }} dbml_case_keys k on k.case_key = e.case_key
-where e.source_key = :source_key
-    and exists (select 1 from dbml_case_facts c where c.process_key = k.process_key and c.ended_ms is not null)
+from dbml_case_facts latest
+where (select 1 from dbml_events e where e.case_key = latest.case_key and e.source_key = :source_key {{ first_rows(1) }}) = 1
+    and (
+        select 1 from dbml_case_facts c where c.process_key = latest.process_key and c.ended_ms is not null {{ first_rows(1) }}
+    ) = 1
+order by latest.last_row_ms desc
 {{ first_rows(1) }};
 
 -- name: sample_cases
