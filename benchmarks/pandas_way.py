@@ -1,7 +1,7 @@
 """The baseline: on every tick, read the whole log and work everything out in vectorised pandas.
 
-It has the easier job. It reads integer keys and times rather than text, expects every step to log its start, and runs
-no model and writes no result.
+It has the easier job: it expects every step to log its start, and runs no model and writes no result. It reads either a
+log table as a scheduler keeps one, or dbml's own table, whose integer keys and times are quicker to fetch.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from sqlalchemy import Engine
+
+from dbml.database.connection import Database
+from dbml.database.statements import sql_environment
 
 DAY_MS = 86_400_000
 CLOSING = ["case_end", "case_failed"]
@@ -22,6 +25,33 @@ class Results:
     cases: pd.DataFrame
     weekday_stats: pd.DataFrame
     remaining_ms: pd.Series
+
+
+def make_plain_log(database: Database) -> None:
+    """The same rows with names and timestamps, in a table of their own."""
+    statement = sql_environment(database.dialect).from_string(
+        """create table plain_log as
+        select process, case_id, activity, {{ plain_time("occurred_ms") }} as occurred_at, event_type, row_count
+        from dbml_events e
+        join dbml_case_keys k on k.case_key = e.case_key
+        join dbml_processes p on p.process_key = k.process_key
+        left join dbml_activities a on a.activity_key = e.activity_key"""
+    )
+    with database.writing() as session:
+        session.run_text(statement.render())
+
+
+def read_plain_log(engine: Engine) -> pd.DataFrame:
+    types = {"event_type": EVENT_TYPES, "row_count": "float64"}
+    with engine.connect() as connection:
+        chunks = pd.read_sql("select * from plain_log", connection, chunksize=CHUNK_ROWS, dtype=types)
+        log = pd.concat(chunks, ignore_index=True)
+    return log[list(types)].assign(
+        process_key=log["process"].factorize()[0],
+        case_key=log.groupby(["process", "case_id"], sort=False).ngroup(),
+        activity_key=log["activity"].factorize()[0] + 1,
+        occurred_ms=pd.to_datetime(log["occurred_at"], format="ISO8601").dt.as_unit("ms").astype("int64"),
+    )
 
 
 def read_log(engine: Engine) -> pd.DataFrame:

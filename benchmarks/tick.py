@@ -1,28 +1,33 @@
-"""Time a warm tick on a large simulated log beside the pandas way, and the load, refresh and training before it.
+"""Time a warm tick on a large simulated log beside the pandas way, and the load and training before it.
 
 A tick here is all the work for 1,000 new rows with 100 cases open: loading them, refreshing and scoring.
-Run it as `python -m benchmarks.tick`.
+On PostgreSQL, the stored procedure is then timed beside the Python tick. Run it as `python -m benchmarks.tick`.
 """
 
 import argparse
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
+from sqlalchemy import Engine
 
 from benchmarks import harness, pandas_way
 from benchmarks.harness import measure, timed
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
+from dbml.operations.job import install_job
 from dbml.simulation.history import Simulation
 from dbml.sources.load import load_files, load_table
+from dbml.times import to_ms
 
 NEW_ROWS = 1000
 SHARE_DONE = 0.75  # of each open case, at the last tick
-PANDAS_REPEATS = 2
+PANDAS_WAYS = {"pandas way": pandas_way.read_plain_log, "pandas on integer keys": pandas_way.read_log}
+RACE_TICKS = 12
 
 
 def live_batches(simulation: Simulation, log: Path, count: int) -> list[pd.DataFrame]:
@@ -52,10 +57,6 @@ def load_log(url: str, log: Path) -> None:
     load_files(Database(url), [log])
 
 
-def refresh_all(url: str) -> None:
-    refresh(Database(url), full=True)
-
-
 def train_model(url: str, until: datetime) -> None:
     from dbml.models.training import train  # here, to keep its libraries out of the other steps' memory
 
@@ -76,29 +77,64 @@ def run_ticks(url: str, batches: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(ticks)
 
 
-def run_pandas_way(url: str, now: datetime) -> tuple[float, float]:
+def race_the_procedure(url: str, batches: list[pd.DataFrame]) -> pd.Series:
+    """The ways take turns at the batches. pg_cron opens a new connection for each call, so one way does too."""
+    from dbml.monitoring.core import score_open_cases
+    from dbml.monitoring.tick import score
+
+    def call(database: Database, now: datetime) -> None:
+        with database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("call dbml_tick(%s)", (now,))
+
+    def core(database: Database, now: datetime) -> None:
+        with database.writing() as session:
+            score_open_cases(session, to_ms(now), "onnx")
+
     database = Database(url)
-    log, read_seconds = timed(pandas_way.read_log, database.engine)
-    results, work_seconds = timed(pandas_way.analyse, log, int(now.timestamp() * 1000))
-    query = "select mean_ms from dbml_weekday_facts order by process_key, weekday"
-    ours = pd.read_sql(query, database.engine)["mean_ms"]
-    np.testing.assert_allclose(results.weekday_stats["mean"], ours, err_msg="The two ways disagree")
-    return read_seconds, work_seconds
+    install_job(database)
+    ways = {
+        "Python tick": lambda now: score(database, now),
+        "Python tick, only what the procedure does": lambda now: core(database, now),
+        "procedure, same connection": lambda now: call(database, now),
+        "procedure, new connection": lambda now: call(Database(url), now),
+    }
+    seconds = []
+    for number, (batch, way) in enumerate(zip(batches, cycle(ways))):
+        load_table(database, batch, f"later batch {number}")
+        now = batch["occurred_at"].max().to_pydatetime()
+        if number == 0:
+            for warm_up in ways.values():
+                warm_up(now - timedelta(seconds=1))
+        seconds.append({"way": way, "seconds": timed(ways[way], now)[1]})
+    assert pd.read_sql("select * from dbml_health where is_failing = 1", database.engine).empty
+    return pd.DataFrame(seconds).groupby("way", sort=False)["seconds"].median()
+
+
+def run_pandas_way(url: str, read: Callable[[Engine], pd.DataFrame], now: datetime) -> float:
+    database = Database(url)
+    results, seconds = timed(lambda: pandas_way.analyse(read(database.engine), to_ms(now)))
+    ours = pd.read_sql("select net_ms from dbml_case_facts where state = 'finished' order by 1", database.engine)
+    theirs = results.cases.query("is_finished")["net_ms"].sort_values()
+    np.testing.assert_allclose(theirs, ours["net_ms"], err_msg="The two ways disagree")
+    return seconds
 
 
 def benchmark(dialect: str, log: Path, until: datetime, batches: list[pd.DataFrame]) -> dict[str, object]:
     with harness.throwaway_database(dialect) as url:
         steps = {
             "load with its refresh": measure(load_log, url, log),
-            "full refresh": measure(refresh_all, url),
             "training": measure(train_model, url, until),
         }
+        batches, later_batches = batches[:-RACE_TICKS], batches[-RACE_TICKS:]
         ticks = measure(run_ticks, url, batches)
-        baselines = [measure(run_pandas_way, url, batches[-1]["occurred_at"].max()) for _ in range(PANDAS_REPEATS)]
+        with Database(url) as database:
+            pandas_way.make_plain_log(database)
+        now = batches[-1]["occurred_at"].max().to_pydatetime()
+        baselines = {name: measure(run_pandas_way, url, read, now) for name, read in PANDAS_WAYS.items()}
+        race = measure(race_the_procedure, url, later_batches).result if dialect == "postgresql" else {}
 
     warm = ticks.result.iloc[2:]  # the first opens the cases, and the second warms up
     tick_seconds = warm["load"] + warm["score"]
-    baseline = min(baselines, key=lambda measurement: sum(measurement.result))
     return {
         **{f"{name}, s": step.seconds for name, step in steps.items()},
         "open cases scored, fewest": int(warm["scored"].min()),
@@ -106,13 +142,12 @@ def benchmark(dialect: str, log: Path, until: datetime, batches: list[pd.DataFra
         "... loading and refreshing, s": median(warm["load"]),
         "... scoring, s": median(warm["score"]),
         "warm tick, slowest s": max(tick_seconds),
-        "pandas way, best s": sum(baseline.result),
-        "... reading, s": baseline.result[0],
-        "... computing, s": baseline.result[1],
-        "pandas way / warm tick": sum(baseline.result) / median(tick_seconds),
+        **{f"{name}, s": baseline.result for name, baseline in baselines.items()},
+        **{f"{name} / warm tick": baseline.result / median(tick_seconds) for name, baseline in baselines.items()},
+        **{f"{way}, s": seconds for way, seconds in race.items()},
         **{
             f"peak memory of {name}, MB": step.peak_megabytes
-            for name, step in {**steps, "ticks": ticks, "pandas way": baseline}.items()
+            for name, step in {**steps, "ticks": ticks, **baselines}.items()
         },
     }
 
@@ -120,20 +155,22 @@ def benchmark(dialect: str, log: Path, until: datetime, batches: list[pd.DataFra
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=4_000_000, help="about how many rows of history")
-    parser.add_argument("--ticks", type=int, default=7, help="how many warm ticks to time")
+    parser.add_argument("--ticks", type=int, default=5, help="how many warm ticks to time")
     parser.add_argument("--database", choices=harness.DIALECTS, help="only this one")
     options = parser.parse_args()
 
     simulation = harness.simulation_of(options.rows)
     log = harness.simulated_log(simulation)
-    batches = live_batches(simulation, log, options.ticks + 1)
+    batches = live_batches(simulation, log, options.ticks + 1 + RACE_TICKS)
     print(
         f"{pq.read_metadata(log).num_rows:,} simulated rows over {simulation.days} days; {harness.describe_machine()}"
     )
     dialects = [options.database] if options.database else harness.DIALECTS
     figures = {dialect: benchmark(dialect, log, simulation.end, batches) for dialect in dialects}
-    names = figures[dialects[0]]
-    harness.print_table([{"measure": name, **{key: found[name] for key, found in figures.items()}} for name in names])
+    names = figures[dialects[-1]]
+    harness.print_table(
+        [{"measure": name, **{key: found.get(name, "") for key, found in figures.items()}} for name in names]
+    )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from dbml.database.names import find_schema, quote_name
-from dbml.database.session import Session
+from dbml.database.session import STATEMENTS_KEPT, Session
 from dbml.database.statements import DIALECTS, installed_sql_checksum, render
 from dbml.database.timeouts import limit_statements
 from dbml.database.version import require_current_schema
@@ -133,13 +133,21 @@ def _create_engine(url: URL) -> Engine:
     dialect = url.get_backend_name()
     options: dict[str, dict[str, Any]] = {
         # The driver opens no transaction by itself: ours start with `begin`, and so cover DDL too.
-        "sqlite": {"connect_args": {"isolation_level": None, "timeout": SQLITE_LOCK_WAIT_SECONDS}},
+        "sqlite": {
+            "connect_args": {
+                "isolation_level": None,
+                "timeout": SQLITE_LOCK_WAIT_SECONDS,
+                "cached_statements": STATEMENTS_KEPT,
+            }
+        },
         # A prepared plan would outlive the sizes of the work tables that it was made for.
         "postgresql": {"connect_args": {"prepare_threshold": None, "application_name": "dbml"}},
         "oracle": {"arraysize": 10_000},
     }
     try:
-        engine = create_engine(url, pool_pre_ping=True, hide_parameters=True, **options[dialect])
+        engine = create_engine(
+            url, pool_pre_ping=True, hide_parameters=True, query_cache_size=STATEMENTS_KEPT, **options[dialect]
+        )
     except ModuleNotFoundError as error:
         raise DbmlError('PostgreSQL needs its driver. In the dbml folder, run: pip install ".[postgres]"') from error
     if dialect == "sqlite":

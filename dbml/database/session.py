@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import Connection, CursorResult, Row, text
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 Record = TypeVar("Record", bound="DataclassInstance")
 
 FRAME_ROWS = 50_000
+# More than a tick runs, so that the next tick parses none of them again.
+STATEMENTS_KEPT = 1000
+
+_parsed = lru_cache(STATEMENTS_KEPT)(text)
 
 
 class Session:
@@ -91,7 +96,7 @@ class Session:
         self, statements: Iterable[str], binds: Mapping[str, object] | Sequence[Mapping[str, object]] | None = None
     ) -> list[CursorResult[*tuple[Any, ...]]]:
         """Run statements that are already rendered."""
-        return [self.connection.execute(text(statement), binds) for statement in statements]
+        return [self.connection.execute(_parsed(statement), binds) for statement in statements]
 
 
 def _as_frame(result: CursorResult[*tuple[Any, ...]], rows: Sequence[Row[*tuple[Any, ...]]]) -> "pd.DataFrame":
