@@ -68,14 +68,18 @@ def judge_interval(low: pd.Series, high: pd.Series, actual: pd.Series) -> tuple[
 
 
 def weekday_interval(rows: pd.DataFrame, cases: pd.DataFrame, weeks: int) -> tuple[pd.Series, pd.Series]:
-    """The t prediction interval of the runs on the same weekday that had finished by the case's start, less its age."""
+    """The t prediction interval of the runs on the same weekday that had finished by the case's start, less its age.
+
+    With under three of those, it takes the last ten runs.
+    """
     finished = cases[cases["state"] == "finished"]
     ends = {}
     for case in rows.drop_duplicates("case_key").itertuples():
         age_ms = case.started_ms - finished["ended_ms"]
         known = finished[age_ms.between(0, timedelta(weeks=weeks) // MILLISECOND)]
         same_day = known[known["local_day"] % 7 == case.local_day % 7]
-        seconds = (same_day if len(same_day) > 2 else known)["net_ms"] / 1000
+        latest = finished[age_ms >= 0].tail(10)
+        seconds = (same_day if len(same_day) > 2 else latest)["net_ms"] / 1000
         margin = stats.t.ppf(1 - MISS_RATE / 2, len(seconds) - 1) * seconds.std() * np.sqrt(1 + 1 / len(seconds))
         ends[case.case_key] = (seconds.mean() - margin, seconds.mean() + margin)
     low, high = np.array([ends[key] for key in rows["case_key"]]).T

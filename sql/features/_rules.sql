@@ -2,6 +2,8 @@
 {% set landmark_slots = 64 %}
 {% set attribute_slots = 12 %}
 
+{% set most_current_steps = 32 %}
+
 {# How much longer `a` is than `b`, from -1 to 1. Times well under `slack` count as equal. #}
 {% macro contrast(a, b, slack) %}(({{ a }} - {{ b }}) / ({{ a }} + {{ b }} + {{ slack }})){% endmacro %}
 

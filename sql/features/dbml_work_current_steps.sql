@@ -1,5 +1,6 @@
 -- One row per moment and step that shows where its case stands: each active step, or else the last one to end.
 -- key: moment_key
+{% from "features/_rules.sql" import most_current_steps %}
 with wanted as (
     select distinct case_key from dbml_work_moments
 ),
@@ -26,7 +27,7 @@ ranked as (
 )
 select {{ bigint("moment_key") }} as moment_key, activity_key, 'active' as standing, since_ms, active_count
 from ranked
-where step_rank <= 32
+where step_rank <= {{ most_current_steps }}
 union all
 select {{ bigint("m.moment_key") }}, e.activity_key, e.event_type, m.at_ms - e.occurred_ms, 0
 from (
