@@ -182,7 +182,7 @@ def fault_run(dialect: str, kill_count: int, tick_count: int, seed: int) -> Coun
         with new_database(dialect) as (database, crash), watching(database, seen_boards):
             load_schedules(database)
             for number, step in enumerate(steps):
-                # A third of the kills for each kind of work. A fault that comes after the step has ended does not count.
+                # A third of the kills for each kind of work. One that comes after the step has ended does not count.
                 kills = ["kill"] * -(-kill_count // (3 * sum(other.kind == step.kind for other in steps)))
                 faults, latest = [*kills, others[number % len(others)]], seconds[step]
                 rng.shuffle(faults)

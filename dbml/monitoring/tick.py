@@ -22,6 +22,7 @@ from dbml.monitoring.core import Engine, Tick, score_open_cases
 from dbml.sources.live.sync import read_attached
 
 SCORE_JOB = "score"
+MOST_AHEAD = timedelta(days=366)
 # How soon the next tick is expected after one that no scheduler of ours ran.
 ASSUMED_EVERY = timedelta(minutes=5)
 
@@ -38,7 +39,7 @@ def score(database: Database, as_of: datetime | None = None, *, engine: Engine =
     """Refresh, then score every case that is open at `as_of` (by default, now), seeing nothing later."""
     with database.reading() as session:
         if as_of:
-            _refuse_going_back(session, as_of)
+            _refuse_odd_time(session, as_of)
         if engine == "sql" and (model := active_model(session)):
             # Asked for by name, this engine refuses a model rather than let statistics answer.
             compiled_statement(session, model)
@@ -81,13 +82,17 @@ def _claim(session: Session, now_ms: int, every_ms: int) -> bool:
     )
 
 
-def _refuse_going_back(session: Session, as_of: datetime) -> None:
+def _refuse_odd_time(session: Session, as_of: datetime) -> None:
     last_ms = session.value("health/jobs#last_success", job=SCORE_JOB)
     if last_ms is not None and times.to_ms(as_of) < last_ms:
         raise DbmlError(
             f"Cannot score as of {as_of}: the last tick was later, at {times.from_ms(last_ms)}. "
             "To replay the past, use `dbml backtest`."
         )
+    # Scheduled runs are laid out up to the tick for good, so a mistyped year would leave millions.
+    latest_ms = max(times.now_ms(), session.value("backtest/replay#log_end") or 0)
+    if as_of > times.from_ms(latest_ms) + MOST_AHEAD:
+        raise DbmlError(f"Cannot score as of {as_of}: that is over a year past both today and the log. Check the year.")
 
 
 def _run_stages(database: Database, stages: dict[str, Stage], now_ms: int) -> None:

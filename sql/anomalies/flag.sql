@@ -3,9 +3,10 @@
 {% from "events/_rules.sql" import restart_before %}
 {% set flag_columns = "case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason" %}
 
--- Undo what a tick saw with a clock that was ahead.
-delete from dbml_flags where flagged_ms > :now_ms and occurred_ms > :now_ms;
-update dbml_flags set flagged_ms = :now_ms where flagged_ms > :now_ms;
+-- Undo what the last tick saw with a clock that was ahead. Only the last, because it may be this clock that is wrong.
+{% set is_from_ahead = "flagged_ms > :now_ms and flagged_ms = (select success_ms from dbml_job_health where job = 'score')" %}
+delete from dbml_flags where {{ is_from_ahead }} and occurred_ms > :now_ms;
+update dbml_flags set flagged_ms = :now_ms where {{ is_from_ahead }};
 
 -- Norms are fitted again when a quarter of their runs are new, or else after seven new runs, at most once a day.
 {{ clear("dbml_work_refits") }}

@@ -1,7 +1,7 @@
 -- Fills dbml_work_moments with the cases that are open at :now_ms. In a tick, moment_key is the case_key.
 
--- A tick replaces any at or after its own time: a repeat, or one made with a clock that was ahead.
-delete from dbml_scores where scored_ms >= :now_ms;
+-- A repeated tick replaces itself. Later ones stay, because it may be this clock that is wrong.
+delete from dbml_scores where scored_ms = :now_ms;
 delete from dbml_silent_cases
 where state = 'blocked' or exists (select 1 from dbml_job_health where job = 'score' and success_ms > :now_ms);
 

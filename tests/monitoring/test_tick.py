@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from dbml import times
 from dbml.errors import DbmlError
 from dbml.monitoring import tick
 from dbml.monitoring.tick import score
@@ -126,6 +127,25 @@ def test_a_tick_dated_in_the_future_does_not_stop_the_real_ones(database):
 
     assert score(database).open_case_count == 1
     assert select(database, "select is_stale from dbml_predictions") == [(0,)]
+
+
+def test_a_clock_that_is_far_behind_loses_no_history(nightly, monkeypatch):
+    load(nightly, [event("tonight", TONIGHT, "start", "extract")])
+    for minutes in (4, 200, 201):
+        predict(nightly, minutes)
+    kept = ["select * from dbml_prediction_history", "select case_id, kind, flagged_at from dbml_anomalies"]
+    before = [select(nightly, query) for query in kept]
+    monkeypatch.setattr(times, "now_ms", lambda: 10**6)
+
+    score(nightly)
+
+    assert all(before)
+    assert [select(nightly, query) for query in kept] == before
+
+
+def test_a_mistyped_year_is_refused(nightly):
+    with pytest.raises(DbmlError, match="Check the year"):
+        score(nightly, datetime(2204, 3, 4, tzinfo=UTC))
 
 
 def test_an_old_tick_shows_as_stale(nightly):
