@@ -53,6 +53,7 @@ def run(name: str, file: Path, dialect: str, split: str, is_validation: bool) ->
         "prefixes": len(rows),
         "MAE": mae,
         **published,
+        "median miss": float((rows["remaining_seconds"] - actual).median()) / DAY_SECONDS,
         "last ten": float((rows["baseline_remaining_seconds"] - actual).abs().mean()) / DAY_SECONDS,
         "coverage %": 100 * float(is_held.mean()),
         **training,

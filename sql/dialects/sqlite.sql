@@ -13,7 +13,9 @@
 {# Where `part` starts in a text, from 1, or else 0; and a text as a number, or null if it is not a plain one. #}
 {% macro position_of(part, whole_text) %}instr({{ whole_text }}, {{ part }}){% endmacro %}
 {% macro number_or_null(value) -%}
-case when {{ value }} glob '*[0-9]' and {{ value }} not glob '*[^0-9.-]*' then cast({{ value }} as real) end
+case when {{ value }} glob '*[0-9]' and {{ value }} not glob '*[^0-9.-]*'
+    and {{ value }} not glob '?*-*' and {{ value }} not glob '*.*.*' then cast({{ value }} as real)
+end
 {%- endmacro %}
 
 {# Division of whole numbers that are not negative. #}

@@ -27,7 +27,8 @@ texts as {{ materialized }} (
 )
 select
     {{ bigint("t.case_key") }} as case_key, {{ bigint("t.slot") }} as slot, {{ bigint("t.event_number") }} as event_number,
-    case when t.kind = 'number' then {{ number_or_null("t.label") }} else known.code end as code
+    -- More digits could overflow a model's single precision.
+    case when t.kind = 'number' and length(t.label) <= 30 then {{ number_or_null("t.label") }} else known.code end as code
 from texts t
 left join dbml_work_encodings known
     on known.process_key = t.process_key and known.kind = 'value' and known.subject = t.slot and known.label = t.label

@@ -1,6 +1,7 @@
 """Caseloads: many cases at once, mostly waiting, and told apart by their activities and attributes."""
 
 import random
+from collections import Counter
 from itertools import count
 
 import numpy as np
@@ -115,14 +116,23 @@ def test_later_rows_change_no_encoding_and_no_feature(claims_database):
 
 
 def test_an_unknown_text_and_an_unreadable_number_are_missing(claims_database):
-    first, *_ = claim("odd", CUT, "north", 1)
-    load_claims(claims_database, [*claims(), {**first, DESK: 'new "desk"', "amount": "n/a"}], until=CUT)
-    ((key,),) = select(claims_database, "select case_key from dbml_cases where case_id = 'odd'")
+    amounts = ["n/a", "2024-03-04", "1.2.3", "9" * 60]
+    odd = [{**claim(f"odd{amount}", CUT, "north", 1)[0], DESK: 'new "desk"', "amount": amount} for amount in amounts]
+    load_claims(claims_database, claims() + odd, until=CUT)
+    keys = np.array(select(claims_database, "select case_key from dbml_cases where case_id like 'odd%'"))[:, 0]
 
-    moment = moments_at_events(np.array([key]), np.array([1]))
-    features = features_of(claims_database, encodings_at(claims_database, CUT), moment)
+    features = features_of(claims_database, encodings_at(claims_database, CUT), moments_at_events(keys, keys * 0 + 1))
 
-    assert features[["attribute_0", "attribute_1"]].isna().values.tolist() == [[True, True]]
+    assert features[["attribute_0", "attribute_1"]].isna().to_numpy().tolist() == [[True, True]] * len(amounts)
+
+
+def test_a_caseload_needs_no_attributes(claims_database):
+    rows = [{name: row[name] for name in ("case_id", "activity", "minute", "process")} for row in claims()[:400]]
+    load_claims(claims_database, rows)
+
+    kinds = Counter(row.kind for row in encodings_at(claims_database, CUT))
+
+    assert kinds == {"caseload": 1, "activity": 4, "landmark": 4}
 
 
 def test_chains_are_no_caseloads_even_when_their_runs_overlap(database):
