@@ -40,6 +40,15 @@ def test_the_thesis_log(local):
     assert [case[:4] for case in local.query(cases)[2:]] == [("3", "finished", 0, 0), ("4", "running", None, 0)]
 
 
+def test_a_thesis_run_ends_with_empty_text_for_null_or_with_a_warning(local):
+    local.run(CHAIN_LOG)
+    rows = [(0, "", ""), (2, "a", ""), (3, "", "")]
+    local.insert('"Chains"', *(chain_row(1, *row) for row in rows))
+    local.insert('"Chains"', chain_row(2, 0), chain_row(2, 2, "a"), chain_row(2, 3, None, "WAR"))
+    local.attach("chains", preset="thesis", table="Chains", timezone="UTC")
+    assert local.query("select state, net_seconds from dbml_cases") == [("finished", 180)] * 2
+
+
 def test_the_thesis_schedules_are_followed_as_they_change(local):
     local.run("create table chain_schedule (scheduling_code text, calendar text, early_time text, command text)")
     rows = {"sales": "DAILY", "stock": "monthly", "fix": "manual", "odd": "at dawn", "test": "daily"}
