@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dbml.cli.load import parse_maps, print_report
+from dbml.cli.load import parse_maps, parse_statuses, print_report
 from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, open_database
 from dbml.cli.output import print_json, print_table, say
 from dbml.errors import DbmlError
@@ -74,7 +74,7 @@ def attach(
         table,
         kind,
         parse_maps(maps),
-        _parse_statuses(statuses),
+        parse_statuses(statuses),
         where,
         process,
         timezone,
@@ -114,16 +114,6 @@ def detach(
         print_json({"name": name, "is_forgotten": forget})
     else:
         say(f"{name} is detached, and its rows are {'deleted' if forget else 'kept'}.")
-
-
-def _parse_statuses(pairs: list[str] | None) -> dict[str, str]:
-    statuses = {}
-    for pair in pairs or []:
-        text, equals, meaning = pair.rpartition("=")
-        if not equals or not meaning.strip():
-            raise DbmlError(f"Cannot use --status {pair}. Write TEXT=MEANING, as in --status KO=error.")
-        statuses[text.strip()] = meaning.strip()
-    return statuses
 
 
 def _list(db: DatabaseUrl, config: ConfigFile, as_json: bool) -> None:

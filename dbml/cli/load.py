@@ -29,9 +29,12 @@ def load(
             "--map", metavar="FIELD=COLUMN", help="A field's column. DATE+TIME joins two; nothing means none."
         ),
     ] = None,
+    statuses: Annotated[
+        list[str] | None, typer.Option("--status", metavar="TEXT=MEANING", help="A status's meaning, as in KO=error.")
+    ] = None,
     process: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The process of every row. Default: its column, or the file's name."),
+        typer.Option(metavar="NAME", help="The process of every row. Default: its column, or the file's undated name."),
     ] = None,
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The zone of times that name none. Default: the database's.")
@@ -58,7 +61,18 @@ def load(
     """
     from dbml.sources.load import load_files
 
-    options = LoadOptions(kind, parse_maps(maps), process, timezone, closed, date_order, decimal, encoding, sheet)
+    options = LoadOptions(
+        kind,
+        parse_maps(maps),
+        process,
+        timezone,
+        closed,
+        date_order,
+        decimal,
+        encoding,
+        sheet,
+        parse_statuses(statuses),
+    )
     with open_database(db, config) as database, _progress_bar() as progress:
         report = load_files(database, files, options, dry_run=dry_run, progress=progress)
     if as_json:
@@ -77,6 +91,16 @@ def parse_maps(maps: list[str] | None) -> dict[str, str]:
             )
         columns[field.lower()] = column
     return columns
+
+
+def parse_statuses(pairs: list[str] | None) -> dict[str, str]:
+    statuses = {}
+    for pair in pairs or []:
+        text, equals, meaning = pair.rpartition("=")
+        if not equals or not meaning.strip():
+            raise DbmlError(f"Cannot use --status {pair}. Write TEXT=MEANING, as in --status KO=error.")
+        statuses[text.strip()] = meaning.strip()
+    return statuses
 
 
 def print_report(report: LoadReport) -> None:

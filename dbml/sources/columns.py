@@ -14,23 +14,28 @@ from dbml.sources.files.text import TextBatch
 # Field to other names for it, in groups. A name from an earlier group wins; two from one group are ambiguous.
 Aliases = Mapping[str, Sequence[str]]
 
+# A step's own status wins over its run's.
+NAMED_STATUSES = ["step_status task_status", "job_status", "run_status execution_status"]
 EVENT_ALIASES: Aliases = {
     "process": ["process_name process_id pipeline pipeline_name chain chain_name dag dag_id workflow workflow_name"],
     "case_id": ["case:concept:name", "case run_id run execution_id instance_id trace_id batch_id build_id"],
     "activity": ["concept:name", "activity_name step step_name task task_name task_id job job_name"],
     "occurred_at": ["time:timestamp", "timestamp event_time event_timestamp logged_at datetime ts", "time date"],
-    "event_type": ["lifecycle:transition", "lifecycle transition", "status state"],
+    "event_type": ["lifecycle:transition", "lifecycle transition", "status state", *NAMED_STATUSES, "event"],
     "row_count": ["rows num_rows rows_processed record_count"],
 }
 STEP_ALIASES: Aliases = {
     **{field: EVENT_ALIASES[field] for field in ("process", "case_id", "activity")},
-    "started_at": ["start_timestamp start_time start_datetime start_at started start begin_time", "start_date"],
+    "started_at": [
+        "start_timestamp start_time start_datetime start_at started start begin_time",
+        "start_date start_dt start_ts",
+    ],
     "ended_at": [
         "end_timestamp end_time end_datetime end_at ended end finished_at finish_time finished completed_at "
         "complete_timestamp complete_time time:timestamp",
-        "end_date",
+        "end_date end_dt end_ts finish_date stop_time stopped_at",
     ],
-    "status": ["state result outcome conclusion", "event_type"],
+    "status": ["state result outcome conclusion", "event_type", *NAMED_STATUSES],
     "row_count": EVENT_ALIASES["row_count"],
 }
 # Exports that split a time into two columns.
@@ -94,7 +99,11 @@ def match_event_columns(names: Sequence[str], mapped: Mapping[str, str], is_xes:
         chosen = {name for field, column in mapped.items() if column for name in _mapped_columns(field, column, names)}
         names = [name for name in names if name in XES_NAMES or name in chosen]
     if _has_step_rows(names, mapped):
-        return match_columns(names, STEP_ALIASES, _renamed(mapped, "event_type", "status"), ["started_at"])
+        fields = match_columns(names, STEP_ALIASES, _renamed(mapped, "event_type", "status"), ["started_at"])
+        if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
+            # A list of whole runs names the job that ran, and that job is the process.
+            return Fields({"process": fields.columns["activity"], **fields.columns})
+        return fields
     return match_columns(names, EVENT_ALIASES, _renamed(mapped, "status", "event_type"), ["case_id", "occurred_at"])
 
 

@@ -1,7 +1,9 @@
 """Loads a log: `--kind events`."""
 
+import shlex
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,9 @@ import pyarrow.compute as pc
 from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
 from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
+from dbml.sources.default_process import choose_process, plain_choice
 from dbml.sources.events import EventBatch, EventReader
+from dbml.sources.files.text import TextBatch
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.reports import LoadReport, SampleCase, SourceReport, Status
 from dbml.sources.statuses import MEANINGS
@@ -35,23 +39,47 @@ def describe(reader: EventReader, report: SourceReport) -> None:
     ]
     report.assumed_timezone = reader.times.zone.key if reader.times.is_zone_assumed else None
     report.notes += reader.notes()
-    if unknown := [status.text[:40] for status in report.statuses if status.meaning is None][:SHOWN_UNKNOWN_STATUSES]:
-        field = "status" if "status" in reader.fields else "event_type"
-        report.notes.append(
-            f"Unknown statuses, whose rows were rejected: {', '.join(unknown)}. Map each in dbml.toml, as "
-            f'event_types = {{ "{unknown[0]}" = "complete" }}, and load again. The meanings are {", ".join(MEANINGS)}. '
-            f"If the column is no status, give --map {field}= with nothing after it."
-        )
+    if advice := status_advice(report):
+        report.notes.append(advice)
+
+
+def status_advice(report: SourceReport) -> str | None:
+    unknown = [status.text[:40] for status in report.statuses if status.meaning is None][:SHOWN_UNKNOWN_STATUSES]
+    if not unknown:
+        return None
+    field = "status" if "status" in report.fields else "event_type"
+    return (
+        f"Rows with these unknown statuses cannot be used: {', '.join(unknown)}. Run this again with "
+        f"--status {shlex.quote(unknown[0] + '=MEANING')} for each, or map them under event_types in dbml.toml. "
+        f"The meanings are {', '.join(MEANINGS)}. If the column is no status, give --map {field}= and no column."
+    )
+
+
+def _reader(loading: Loading, process: str) -> EventReader:
+    event_types = {**loading.session.settings.event_types, **loading.options.statuses}
+    return EventReader(loading.options, loading.zone, event_types, process, loading.table.decimal, loading.read_again)
+
+
+def _default_process(loading: Loading, first_batches: list[TextBatch]) -> str:
+    """The first rows are read once on trial, to compare them with what the database has."""
+    trial = _reader(loading, loading.names.own if loading.names else loading.report.name)
+    if loading.options.process or not first_batches or trial.has_process(first_batches[0]):
+        return trial.default_process
+    choice = plain_choice(trial.default_process)
+    if loading.names:
+        sample = pa.concat_tables(batch.events for batch in trial.read(first_batches))
+        choice = choose_process(loading.session, loading.names, sample)
+    loading.report.notes.append(choice.note)
+    return choice.process
 
 
 def _store(loading: Loading) -> None:
-    session, table = loading.session, loading.table
-    reader = EventReader(
-        loading.options, loading.zone, session.settings.event_types, loading.stem, table.decimal, loading.read_again
-    )
+    session = loading.session
+    first_batches = list(islice(loading.table.batches, 1))
+    reader = _reader(loading, _default_process(loading, first_batches))
     latest_times, sample = [], pa.array([], pa.string())
     writer = EventWriter(session, loading.source_key)
-    for batch in _read_ahead(reader.read(table.batches)):
+    for batch in _read_ahead(reader.read(chain(first_batches, loading.table.batches))):
         events = batch.events
         loading.report.event_count += events.num_rows
         if events.num_rows:
@@ -61,6 +89,7 @@ def _store(loading: Loading) -> None:
             events = events.filter(pc.is_in(events["case_id"], sample))
         writer.write(batch._replace(events=events))
     describe(reader, loading.report)
+    session.run("attach/exported#after_loading")
     if loading.options.closed and latest_times:
         # One row from the future must not make every running step look old.
         after_ms = min(max(latest_times), now_ms()) - DAY_MS

@@ -71,20 +71,20 @@ class EventReader:
         if (rows := self.repeated_hour.settled()) is not None:
             yield EventBatch(self._events(rows), NO_REJECTIONS)
 
+    def has_process(self, first_batch: TextBatch) -> bool:
+        self._match_columns(first_batch)
+        return "process" in self.fields
+
     def notes(self) -> list[str]:
         notes = []
         if "started_at" in self.fields and "case_id" not in self.fields:
             notes.append(
                 "No column is case_id, so each row is a whole case. If rows are steps, add --map case_id=COLUMN."
             )
-        if "process" not in self.fields and not self.options.process:
-            notes.append(
-                f"No column is process, so the process is {self.default_process!r}. Name another with --process."
-            )
         if self.other_status:
             notes.append(
-                f"No value of {self.other_status} is a known status, so it is only an attribute, and every event is "
-                "a complete. If it says how steps ended, map its values under event_types in dbml.toml."
+                f"The column {self.other_status} does not hold known statuses, so it is only an attribute, and every "
+                "event is a complete. If it says how steps ended, give each value a --status TEXT=MEANING."
             )
         notes += [f"{oddity}: {count:,}." for oddity, count in self.oddities.items() if count]
         return notes + self.times.notes() + self.repeated_hour.notes()
@@ -103,18 +103,18 @@ class EventReader:
             self.other_status = fields.described()["event_type"]
         if self.other_status:
             fields = Fields({field: parts for field, parts in fields.columns.items() if field != "event_type"})
-        if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
-            # A list of whole runs names the job that ran, and that job is the process.
-            fields = Fields({"process": fields.columns["activity"], **fields.columns})
         self.fields = fields
 
     def _is_other_status(self, fields: Fields, batch: TextBatch, mapped: Mapping[str, str]) -> bool:
         """In event rows, a column called status may be about something else, such as an order or a request."""
-        if plain_name(fields.described().get("event_type", "")) not in {"status", "state"}:
+        name = plain_name(fields.described().get("event_type", ""))
+        if not name.endswith(("status", "state", "event")):
             return False
         spellings = fields.read(batch, "event_type").drop_null().unique().to_pylist()
         is_chosen = "event_type" in mapped or "status" in mapped
-        return bool(spellings) and not is_chosen and not any(map(self.statuses.meaning, spellings))
+        # A column called event often names activities, one of which may be "start".
+        are_enough_known = all if name == "event" else any
+        return bool(spellings) and not is_chosen and not are_enough_known(map(self.statuses.meaning, spellings))
 
     def _understand(self, batch: TextBatch) -> tuple[pa.Table, pa.Table]:
         is_step = "started_at" in self.fields

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.errors import DbmlError
+from dbml.sources.default_process import Names, file_names
 from dbml.sources.files.content import scan
 from dbml.sources.files.reader import open_file, plain_stem
 from dbml.sources.files.text import TextTable, table_batches, text_bytes
@@ -26,20 +27,20 @@ class Opener(Protocol):
 @dataclass(frozen=True)
 class Input:
     name: str
-    stem: str
+    # A table in memory has none: it was named on purpose.
+    names: Names | None
     content_hash: str
     open: Opener
 
 
 def file_input(path: Path, column_names: Collection[str], options: LoadOptions) -> Input:
     # A name that the system could not decode would not be storable.
-    name, stem = (
-        text.encode("utf-8", "surrogateescape").decode(errors="replace") for text in (path.name, plain_stem(path))
-    )
+    shown = Path(str(path.absolute()).encode("utf-8", "surrogateescape").decode(errors="replace"))
+    names = file_names(plain_stem(shown), shown.parent.name)
     with blamed_on(str(path)):
         content = scan(path)
     return Input(
-        name, stem, content.hash, lambda on_progress=None: open_file(content, column_names, options, on_progress)
+        shown.name, names, content.hash, lambda on_progress=None: open_file(content, column_names, options, on_progress)
     )
 
 
@@ -53,7 +54,7 @@ def table_input(table: pa.Table | pd.DataFrame, name: str) -> Input:
             texts = column.combine_chunks().fill_null("")
             digest.update(np.asarray(pc.binary_length(texts)).tobytes() + text_bytes(texts).tobytes())
     return Input(
-        name, name, digest.hexdigest(), lambda on_progress=None: nullcontext(TextTable("table", iter(batches)))
+        name, None, digest.hexdigest(), lambda on_progress=None: nullcontext(TextTable("table", iter(batches)))
     )
 
 

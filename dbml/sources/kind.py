@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from dbml.database.session import Session
+from dbml.sources.default_process import Names
 from dbml.sources.files.text import TextBatch, TextTable
 from dbml.sources.options import LoadOptions
 from dbml.sources.reports import LoadReport, SourceReport
@@ -20,8 +21,8 @@ class Loading:
     options: LoadOptions
     # The zone of times that name none.
     zone: ZoneInfo
-    # The file's name without extensions.
-    stem: str
+    # What a file's name suggests as its process.
+    names: Names | None
     read_again: Callable[[], Iterable[TextBatch]]
     # For the kind to fill in. Rejections are counted from dbml_rejections.
     report: SourceReport

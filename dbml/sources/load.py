@@ -24,7 +24,7 @@ from dbml.errors import DbmlError
 from dbml.schedules.kinds import SCHEDULE_KINDS
 from dbml.schedules.runs import update_runs
 from dbml.settings import Settings
-from dbml.sources.event_kind import EVENTS
+from dbml.sources.event_kind import EVENTS, status_advice
 from dbml.sources.files.text import TextBatch
 from dbml.sources.inputs import Input, blamed_on, file_input, table_input
 from dbml.sources.kind import Kind, Loading
@@ -139,7 +139,8 @@ def _store(
     kind = KINDS[options.kind]
     zone = find_zone(options.timezone) if options.timezone else stored_zone(session)
     in_force = {**vars(options), "columns": dict(options.columns), "timezone": zone.key, "sheet": None}
-    options_text = json.dumps({**in_force, "event_types": session.settings.event_types}, sort_keys=True)
+    in_force["event_types"] = {**session.settings.event_types, **in_force.pop("statuses")}
+    options_text = json.dumps(in_force, sort_keys=True)
 
     def read_again() -> Iterator[TextBatch]:
         with source.open() as again:
@@ -167,10 +168,12 @@ def _store(
             options=options_text,
             loaded_ms=now_ms(),
         )
-        kind.store(Loading(session, source_key, table, options, zone, source.stem, read_again, report, is_dry_run))
+        kind.store(Loading(session, source_key, table, options, zone, source.names, read_again, report, is_dry_run))
     report.notes[:0] = table.notes
     session.run("sources/sources#set_row_count", source_key=source_key, row_count=report.row_count)
     _count_rejections(session, source_key, report)
+    if options.closed and not is_dry_run:
+        _refuse_broken_cases(report)
     return source_key, report
 
 
@@ -183,7 +186,11 @@ def _count_rejections(session: Session, source_key: int, report: SourceReport) -
     if report.rejected_count >= report.row_count > MAX_ALL_REJECTED_ROWS:
         first = report.rejections[0]
         columns = ", ".join(f"{field}={column}" for field, column in report.fields.items())
-        advice = [note for note in report.notes if note.startswith("Unknown")] or [
-            f"Check the columns ({columns}); --map picks others."
-        ]
-        raise DbmlError(f"no row can be used. Row {first.position}: {first.reason} ({first.raw_text}). {advice[0]}")
+        advice = status_advice(report) or f"Check the columns ({columns}); --map picks others."
+        raise DbmlError(f"no row can be used. Row {first.position}: {first.reason} ({first.raw_text}). {advice}")
+
+
+def _refuse_broken_cases(report: SourceReport) -> None:
+    """A past case that lost its last or its failed step would pass for a short, good run."""
+    if "case_id" in report.fields and any(rejection.reason == "unknown status" for rejection in report.rejections):
+        raise DbmlError(f"--closed would end cases with rows missing. {status_advice(report)}")

@@ -22,3 +22,5 @@ class LoadOptions:
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     sheet: str | None = None
+    # A status as the file spells it, to what it means. These add to the config's event_types.
+    statuses: Mapping[str, str] = field(default_factory=dict)

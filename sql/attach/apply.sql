@@ -69,6 +69,7 @@ insert into dbml_rejections (source_key, position, reason, raw_text)
 select source_key, position, fault, raw_text from dbml_work_live_changes where fault <> 'waiting';
 
 {{ run("attach/events") }}
+{{ run("attach/exported#after_reading") }}
 
 -- name: advance
 -- A mark takes effect one overlap after it was set. A read that was cut short sets none: the next carries on from it.

@@ -43,7 +43,7 @@ def read(folder, content, name="log.csv", event_types=None, **options):
 
     with source.open() as table:
         zone = ZoneInfo(options.timezone or "UTC")
-        reader = EventReader(options, zone, event_types or {}, source.stem, table.decimal, read_again)
+        reader = EventReader(options, zone, event_types or {}, source.names.shared, table.decimal, read_again)
         batches = list(reader.read(table.batches))
     events = [event for batch in batches for event in batch.events.to_pylist()]
     return Read(

@@ -53,7 +53,20 @@ def test_status_spellings(tmp_path):
 def test_a_status_column_about_something_else_is_an_attribute(tmp_path):
     result = read(tmp_path, f"case_id,occurred_at,status\n1,{START},approved\n")
     assert result.column("attributes") == ['{"status":"approved"}']
-    assert "No value of status is a known status" in result.notes
+    assert "status does not hold known statuses" in result.notes
+
+
+@pytest.mark.parametrize(
+    ("column", "second", "types"),
+    [
+        ("event", "failed", ["start", "error"]),
+        ("Job Status", "failed", ["start", "error"]),
+        ("event", "approve", ["complete", "complete"]),
+    ],
+)
+def test_a_failure_under_another_usual_header_is_no_success(tmp_path, column, second, types):
+    result = read(tmp_path, f"case_id,occurred_at,{column}\n1,{START},start\n1,{END},{second}\n")
+    assert result.column("event_type") == types
 
 
 def test_the_config_must_map_to_a_meaning(tmp_path):

@@ -73,10 +73,18 @@ def test_corrected_options_replace_the_rows(database, saved):
 
 def test_an_unknown_status_is_named_and_a_mapping_brings_its_rows_back(database, saved):
     path = saved(RUN.replace("complete", "FERTIG"))
-    assert '"FERTIG" = "complete"' in " ".join(load_files(database, [path]).sources[0].notes)
+    assert "--status FERTIG=MEANING" in " ".join(load_files(database, [path]).sources[0].notes)
     with Database(database.url, Settings(event_types={"FERTIG": "complete"})) as configured:
         load_files(configured, [path])
     assert select(database, "select reason from dbml_rejected_events") == [("missing id",)]
+
+
+def test_closed_does_not_end_a_case_that_lost_a_row_to_an_unknown_status(database, saved):
+    path = saved(STEPS + "p,1,a,2024-03-04 03:00,2024-03-04 03:10,ok\np,1,b,2024-03-04 03:10,2024-03-04 03:50,FERTIG")
+    with pytest.raises(DbmlError, match="--status FERTIG=MEANING"):
+        load_files(database, [path], CLOSED)
+    load_files(database, [path], LoadOptions(closed=True, statuses={"FERTIG": "complete"}))
+    assert cases(database) == [("1", "finished", 3000)]
 
 
 def test_new_content_under_an_old_name_only_adds(database, saved):

@@ -3,10 +3,12 @@
 import os
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
@@ -17,9 +19,10 @@ from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
 from dbml.errors import DbmlError
 from dbml.schedules.runs import update_runs
+from dbml.sources.default_process import Choice, Names, choose_process, plain_choice
 from dbml.sources.inputs import blamed_on
 from dbml.sources.live import access, remote
-from dbml.sources.live.definition import Attachment, AttachOptions
+from dbml.sources.live.definition import Attachment, AttachOptions, Log
 from dbml.sources.live.describe import describe_source
 from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
 from dbml.sources.live.registry import Stored, register, stored_attachments
@@ -28,7 +31,8 @@ from dbml.sources.live.sync import Batch, Reading, apply_batch
 from dbml.sources.load import checked_options, settings_in_force
 from dbml.sources.options import LoadOptions
 from dbml.sources.reports import LoadReport, SourceReport
-from dbml.times import now_ms
+from dbml.sources.times import TimeReader
+from dbml.times import find_zone, now_ms
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 SAMPLE_ROWS = 10_000
@@ -57,6 +61,10 @@ def attach(database: Database, name: str, options: AttachOptions | None = None, 
     if log and sample is not None:
         describe_sample(log, sample, source)
         check_sample(log, sample, source, is_local=not url)
+        if log.process and not options.process:
+            choice = _default_process(database, name, log, sample)
+            attachment = replace(attachment, log=replace(log, process=choice.process))
+            source.notes.append(choice.note)
     if url and url.password and url.password != os.environ.get(access.password_variable(name)):
         source.notes.append(
             f"The password is not stored. Give it to later commands as {access.password_variable(name)}, "
@@ -90,6 +98,18 @@ def _source_url(name: str, options: AttachOptions) -> URL | None:
         return None
     url = access.parse_source_url(options.source_url)
     return url if url.password else url.set(password=os.environ.get(access.password_variable(name)))
+
+
+def _default_process(database: Database, name: str, log: Log, sample: pa.Table) -> Choice:
+    """A table whose export was loaded carries on that export's process."""
+    local_times = sample["start_ms"].combine_chunks().cast(pa.timestamp("ms")).cast(pa.string())
+    in_utc = TimeReader(find_zone(log.timezone or "UTC")).read(local_times).ms
+    occurred_ms = pc.if_else(sample["start_repeat_ms"].is_null(), in_utc, sample["start_ms"])
+    events = sample.select(["case_id", "activity"]).append_column("occurred_ms", occurred_ms)
+    # A dry run needs no schema.
+    with suppress(DbmlError), database.reading() as session:
+        return choose_process(session, Names(name, name), events, files_only=True)
+    return plain_choice(name)
 
 
 def _try_out(

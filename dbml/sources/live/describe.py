@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 
 from dbml.database.session import Session
@@ -117,7 +116,7 @@ def _describe_log(
     mapped = {field: column for field, column in options.columns.items() if field not in FOLLOWING}
     chosen = {field: column for field, column in options.columns.items() if field in FOLLOWING}
     following = match_columns(list(kinds), FOLLOWING, chosen)
-    fields = _match_fields(list(kinds), mapped, options.process)
+    fields = match_event_columns(list(kinds), mapped | ({"process": ""} if options.process else {}))
     shape = _shape(fields)
     key = list(following.columns.get("row_key", () if "row_key" in chosen else table.key))
     key = key if set(key) <= set(kinds) else []
@@ -148,8 +147,6 @@ def _describe_log(
     if len(attributes) > MOST_ATTRIBUTES:
         notes.append(f"Only the first {MOST_ATTRIBUTES} other columns are kept as attributes.")
     process = options.process or (None if "process" in fields else name)
-    if process and not options.process:
-        notes.append(f"No column is process, so the process is {name!r}. Name another with --process.")
     if shape == "case":
         notes.append("No column is case_id, so each row is a whole case. If rows are steps, add --map case_id=COLUMN.")
     all_fields = {**fields.columns, **{f: c for f, c in following.columns.items() if f == "reject_reason"}}
@@ -169,15 +166,6 @@ def _describe_log(
         {**session.settings.event_types, **{text or "null": meaning for text, meaning in options.statuses.items()}},
         options.slice_rows,
     )
-
-
-def _match_fields(names: list[str], mapped: Mapping[str, str], process: str | None) -> Fields:
-    mapped = {**mapped, **({"process": ""} if process else {})}
-    fields = match_event_columns(names, mapped)
-    if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
-        # A list of whole runs names the job that ran, and that job is the process.
-        return Fields({"process": fields.columns["activity"], **fields.columns})
-    return fields
 
 
 def _shape(fields: Fields) -> Shape:

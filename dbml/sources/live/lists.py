@@ -92,9 +92,7 @@ def _store_table(
     zone = find_zone(attachment.timezone) if attachment.timezone else stored_zone(session)
     table = TextTable("a table", table_batches(rows))
     SCHEDULE_KINDS[kind].remove(session, source_key)
-    SCHEDULE_KINDS[kind].store(
-        Loading(session, source_key, table, options, zone, attachment.name, tuple, report, is_dry_run)
-    )
+    SCHEDULE_KINDS[kind].store(Loading(session, source_key, table, options, zone, None, tuple, report, is_dry_run))
 
 
 def _store_schedules(

@@ -5,13 +5,13 @@ import pyarrow.compute as pc
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.sources.event_kind import EVENTS, NO_CASE_ENDS, SHOWN_UNKNOWN_STATUSES
+from dbml.sources.event_kind import EVENTS, NO_CASE_ENDS, status_advice
 from dbml.sources.files.text import flags
 from dbml.sources.live.definition import Log
 from dbml.sources.live.queries import ROWID
 from dbml.sources.load import MAX_ALL_REJECTED_ROWS, SHOWN_RAW_CHARACTERS
 from dbml.sources.reports import LoadReport, Rejection, SourceReport, Status
-from dbml.sources.statuses import MEANINGS, StatusReader
+from dbml.sources.statuses import StatusReader
 
 HOW_TO_END = (
     "No case in this log has ended, so there is nothing to learn from yet. Name the last step in dbml.toml, as "
@@ -28,11 +28,8 @@ def describe_sample(log: Log, sample: pa.Table, report: SourceReport) -> None:
     reader = StatusReader(log.statuses)
     reader.read(sample["status"].combine_chunks())
     report.statuses = [Status(text, reader.meaning(text), count) for text, count in reader.counts.most_common()]
-    if unknown := [status.text[:40] for status in report.statuses if status.meaning is None][:SHOWN_UNKNOWN_STATUSES]:
-        report.notes.append(
-            f"Unknown statuses, whose rows are rejected: {', '.join(unknown)}. Attach again with a meaning for each, "
-            f"as in --status '{unknown[0]}=complete'. The meanings are {', '.join(MEANINGS)}."
-        )
+    if advice := status_advice(report):
+        report.notes.append(advice)
 
 
 def check_sample(log: Log, sample: pa.Table, report: SourceReport, *, is_local: bool) -> None:

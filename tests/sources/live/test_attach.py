@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 from dbml.cli.app import app
 from dbml.errors import DbmlError
-from dbml.sources.load import load_table
+from dbml.sources.load import load_files, load_table
+from dbml.sources.options import LoadOptions
 from tests.support.live import Source, at, query
 
 STATUSES = ["success", "failed", "cancelled", "WAR", "running", "skipped", "info", "case_end", "case_failed", None]
@@ -50,6 +51,26 @@ def test_a_table_gives_the_same_events_as_its_export(local, columns):
     load_table(local.database, pa.Table.from_pylist(rows), "log")
     assert len(attached) >= len(rows)
     assert (local.events(), local.reasons()) == (sorted(attached * 2), sorted(rejected * 2))
+
+
+@pytest.mark.parametrize("order", ["load first", "attach first"])
+def test_a_row_that_is_both_loaded_and_attached_counts_once(local, tmp_path, order):
+    header = "case_id", "activity", "started_at", "ended_at", "status", "row_count", "host"
+    rows = [
+        ("1", "a", "2024-03-04 03:00", "2024-03-04 03:10", "failed", "5", "x"),
+        ("1", "a", "2024-03-04 03:20", "2024-03-04 03:30", "ok", "7", "y"),
+    ]
+    local.run(f"create table log ({', '.join(f'{name} text' for name in header)})")
+    local.insert("log", *rows)
+    path = tmp_path / "export.csv"
+    path.write_text("\n".join(map(",".join, [header, *rows])))
+    steps = [
+        lambda: load_files(local.database, [path], LoadOptions(timezone="Europe/Rome")),
+        lambda: local.attach(timezone="Europe/Rome"),
+    ]
+    for step in steps if order == "load first" else steps[::-1]:
+        step()
+    assert local.query("select attempt_count, error_count, row_count from dbml_steps") == [(2, 1, 7)]
 
 
 def test_names_and_values_stay_text(source):
@@ -137,7 +158,7 @@ def test_the_commands(local, database_url):
     for expected in (
         "dt_mod",
         "unknown: rejected",
-        "--status 'FINE=complete'",
+        "--status FINE=MEANING",
         "No case in this log has ended",
         "running",
     ):
