@@ -32,7 +32,7 @@ from dbml.models.training import train
 from dbml.monitoring.tick import score
 from dbml.sources.load import load_files, load_table
 from dbml.sources.options import LoadOptions
-from tests.support.estate import ESTATE, busiest_moment
+from tests.support.estate import ESTATE, FEW_MOMENTS, busiest_moment
 from tests.support.postgres import throwaway_server
 
 BOARD = "select scored_at, case_key, remaining_seconds, remaining_high_seconds from dbml_predictions order by case_key"
@@ -67,8 +67,10 @@ class Step:
             with Database(url) as database:
                 if self.kind == "load":
                     load_files(database, [self.file])
+                elif self.kind == "train":
+                    train(database, self.moment, most_moments=FEW_MOMENTS)
                 else:
-                    {"train": train, "tick": score}[self.kind](database, self.moment)
+                    score(database, self.moment)
         except (DbmlError, DBAPIError, OSError):
             os._exit(1)
 

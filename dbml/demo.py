@@ -19,6 +19,8 @@ SOURCE_NAME = "dbml demo"
 # Chosen for a night with something to look at: one chain is blocked, others wait behind it, and one runs slowly.
 ESTATE = Simulation(seed=12, chain_count=36, days=57, most_steps=16, fault_rate=0.05)
 NOW = ESTATE.end - timedelta(hours=20, minutes=30)
+# A quarter of the usual sample, so that a newcomer does not wait.
+TRAINING_MOMENTS = 6000
 EARLIER_TICKS = (timedelta(hours=2), timedelta(hours=1), timedelta(minutes=30))
 
 
@@ -45,7 +47,7 @@ def build_demo(database: Database, report: Callable[[str], None]) -> Board:
     for kind, table in (("schedules", ESTATE.schedules()), ("dependencies", ESTATE.dependencies())):
         load_table(database, table, f"{SOURCE_NAME} {kind}", LoadOptions(kind=kind))
     report("Training a model.")
-    errors = train(database, NOW - EARLIER_TICKS[0]).validation
+    errors = train(database, NOW - EARLIER_TICKS[0], most_moments=TRAINING_MOMENTS).validation
     if errors:
         report(
             f"On recent runs that it had not seen, it is off by {errors.mae_seconds / 60:.1f} min on average;\n"

@@ -93,13 +93,16 @@ def weights_for_unfinished(cases: pd.DataFrame, starts: pd.DataFrame) -> "pd.Ser
     return weights.clip(upper=MOST_CASE_WEIGHT)
 
 
-def draw_moments(cases: pd.DataFrame, rng: np.random.Generator, encodings: Encodings = ()) -> pa.Table:
+def draw_moments(
+    cases: pd.DataFrame, rng: np.random.Generator, encodings: Encodings = (), most: int | None = None
+) -> pa.Table:
     """Moments fall on log rows, and anywhere in time, since a tick comes at any time."""
     is_caseload = cases["process_key"].isin([row.process_key for row in encodings if row.kind == "caseload"])
     groups = [(cases[is_caseload], CASELOAD_MIX), (cases[~is_caseload], CHAIN_MIX)]
     groups = [(group, mix) for group, mix in groups if len(group)]
     moments = pa.concat_tables(
-        _draw(group, min(mix.most // len(groups), mix.most_per_case * len(group)), mix, rng) for group, mix in groups
+        _draw(group, min((most or mix.most) // len(groups), mix.most_per_case * len(group)), mix, rng)
+        for group, mix in groups
     )
     # Neighbouring cases share their history, so a batch computes less of it.
     return moments.sort_by("case_key")

@@ -82,10 +82,12 @@ def train(
     time_limit: timedelta | None = None,
     seed: int = 0,
     started_before: datetime | None = None,
+    most_moments: int | None = None,
 ) -> Training:
     """Fit a family, or with "auto" the best found in `time_limit`, on what was known by `until` (by default, now).
 
-    `started_before` leaves out later cases. Only the first and last steps take the writer lock.
+    `started_before` leaves out later cases, and `most_moments` replaces the cap on the sample.
+    Only the first and last steps take the writer lock.
     """
     if model != AUTO:
         find_family(model)
@@ -96,10 +98,10 @@ def train(
     clean(database)
     with database.reading() as session:
         cases = training_cases(session, until_ms, to_ms(started_before) if started_before else None)
-        history = _draw_history(session, cases, model, seed) if len(cases) >= LEAST_CASES else None
+        history = _draw_history(session, cases, model, seed, most_moments) if len(cases) >= LEAST_CASES else None
         if history is None or history.problem.is_empty:
             return _too_little(len(cases))
-        inner = _search_problem(session, history, seed) if model == AUTO else None
+        inner = _search_problem(session, history, seed, most_moments) if model == AUTO else None
 
     found = None
     if inner and not inner.is_empty:
@@ -110,11 +112,11 @@ def train(
     return replace(_fit_and_judge(database, history, recipe, until_ms), search=found)
 
 
-def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int) -> _History:
+def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int, most_moments: int | None) -> _History:
     rng = np.random.default_rng(seed)
     earlier, recent = _split(cases)
     encodings = learn_encodings(session, earlier, rng)
-    moments = draw_moments(cases, rng, encodings)
+    moments = draw_moments(cases, rng, encodings, most_moments)
     samples = collect_samples(session, moments, cases, encodings)
     problem = Problem(samples.of_cases(earlier), samples.of_cases(recent), stored_interval_level(session), seed)
     # Without events, a search keeps to trees, which are all that SQL can score.
@@ -124,12 +126,12 @@ def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int) 
     return _History(cases, recent, moments, samples, problem)
 
 
-def _search_problem(session: Session, history: _History, seed: int) -> Problem:
+def _search_problem(session: Session, history: _History, seed: int, most_moments: int | None) -> Problem:
     """The search sees the earlier cases alone, so that the recent ones can still judge its winner fairly."""
     earlier, _ = _split(history.cases)
     if history.samples.encodings:
         # They are made from outcomes, so they must be learned again without the cases that will choose.
-        return _draw_history(session, earlier, AUTO, seed).problem
+        return _draw_history(session, earlier, AUTO, seed, most_moments).problem
     fitting, choosing = map(history.samples.of_cases, _split(earlier))
     return replace(history.problem, training=fitting, validation=choosing)
 
@@ -245,7 +247,7 @@ def _store(session: Session, candidate: _Candidate) -> Training:
         f"{trained} and is now in use. {verdict.reason}"
         if is_promoted
         else f"{trained} but not promoted. {verdict.reason} {_still_in_use(current_key)} "
-        f"To judge for yourself, run `dbml backtest --model {key}`, then `dbml models promote {key}`."
+        f"`dbml models compare` measures it on the latest cases, and `dbml models promote {key}` puts it in use."
     )
     return Training(len(provenance.cases), message, key, is_promoted, provenance.validation, candidate.model.family)
 

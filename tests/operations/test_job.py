@@ -76,7 +76,7 @@ def test_the_procedure_writes_what_the_python_tick_does(postgresql_provider):
 def test_promotion_and_rollback_switch_the_procedures_model(postgres_database):
     database, models = postgres_database, "select distinct model_id from dbml_predictions"
     first = load_and_train(database, NOW)
-    sequence_model = train(database, NOW - timedelta(days=2), model="gru").model_id
+    sequence_model = train(database, NOW - timedelta(days=2), model="gru", most_moments=300).model_id
     promote(database, sequence_model)
     for refused in (lambda: install_job(database), lambda: score(database, NOW, engine="sql")):
         with pytest.raises(DbmlError, match=r"\(gru\) cannot be compiled to SQL"):
@@ -84,7 +84,7 @@ def test_promotion_and_rollback_switch_the_procedures_model(postgres_database):
 
     promote(database, first)
     install_job(database)
-    second = train(database, NOW - timedelta(days=2), model="forest").model_id
+    second = train(database, NOW - timedelta(days=2), model="forest", most_moments=300).model_id
     promote(database, second)
     with pytest.raises(DbmlError, match="cannot be compiled"):
         promote(database, sequence_model)
@@ -147,7 +147,7 @@ def test_under_pg_cron_an_inserted_row_becomes_a_prediction_with_no_python(postg
         with Database(server.url(), Settings(schema_name="forecast")) as database:
             migrate(database)
             attach(database, "log", AttachOptions(table="job log"))
-            promote(database, train(database).model_id)
+            promote(database, train(database, most_moments=300).model_id)
             psql(job_script(database))
             assert install_job(database, timedelta(minutes=5)).to_schedule is None
         assert psql("select schedule from cron.job") == "*/5 * * * *"

@@ -8,6 +8,7 @@ from dbml.simulation.history import Simulation
 from dbml.sources.load import load_table
 
 ESTATE = Simulation(seed=3, chain_count=6, days=15, most_steps=8)
+FEW_MOMENTS = 1200
 
 
 def busiest_moment():
@@ -21,6 +22,6 @@ def busiest_moment():
 
 def load_and_train(database, until, family="xgboost"):
     load_table(database, ESTATE.events(until=until), "estate")
-    model_id = train(database, until - timedelta(days=1), model=family).model_id
+    model_id = train(database, until - timedelta(days=1), model=family, most_moments=FEW_MOMENTS).model_id
     promote(database, model_id)
     return model_id
