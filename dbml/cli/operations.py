@@ -7,6 +7,7 @@ import typer
 
 from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, SchemaName, open_database
 from dbml.cli.output import print_json, say
+from dbml.errors import DbmlError
 from dbml.times import parse_duration
 
 
@@ -28,10 +29,15 @@ def install_job(
     """
     from dbml.operations import job
 
+    if remove and sql:
+        raise DbmlError("--remove has no script, and nothing was removed. Leave out --sql to remove the job.")
     with open_database(db, config, schema_name) as database:
         if remove:
             job.uninstall_job(database)
-            say(f"{database.name} has no in-database job now.")
+            if as_json:
+                print_json({"database": database.name, "procedure": None})
+            else:
+                say(f"{database.name} has no dbml_tick now. If another role or database scheduled it, undo that there.")
             return
         # Oracle's script has never run on a server, so a DBA reads it first.
         if sql or database.dialect == "oracle":
@@ -41,8 +47,8 @@ def install_job(
     if as_json:
         print_json(installed)
     elif installed.to_schedule:
-        say(f"{installed.procedure} is installed, but not scheduled: this user sees no pg_cron in this database.")
-        say("In pg_cron's own database (cron.database_name), as the role that should tick, run:")
+        say(f"{installed.procedure} is installed, but not scheduled: pg_cron is not here, or another role should tick.")
+        say("In pg_cron's own database (cron.database_name), as the job role, run:")
         say(f"  {installed.to_schedule}")
     else:
         say(f"pg_cron now calls {installed.procedure} every {every}. dbml_health shows how it fares.")

@@ -126,7 +126,9 @@ def _jobs(database: Database) -> str:
         is_installed = session.value("models/compiled#job_interval") is not None
     if failures := [f"{name}: {job.last_error}" for name, job in jobs.items() if job.is_failing]:
         raise DbmlError(" ".join(failures))
-    fix = "Check the database scheduler's own log." if is_installed else "Start `dbml run`, or use `dbml install-job`."
+    fix = "Start `dbml run`." if database.dialect == "sqlite" else "Start `dbml run`, or use `dbml install-job`."
+    if is_installed:
+        fix = "Check that the database's scheduler has the job, and read its log. `dbml install-job` schedules it."
     if "score" not in jobs:
         raise _NoteError(f"No tick has run yet. {fix}")
     if jobs["score"].is_stale:

@@ -35,7 +35,7 @@ class JobSql(NamedTuple):
 
 @dataclass(frozen=True)
 class InstalledJob:
-    """`to_schedule` says what is left for the DBA, if the scheduler is not in this database."""
+    """`to_schedule` says what is left for the DBA, if this role cannot or should not schedule the job."""
 
     procedure: str
     to_schedule: str | None
@@ -54,12 +54,11 @@ def install_job(database: Database, every: timedelta = MINUTE, *, native_onnx: b
         store_compiled(session, active_model(session))
         update_job_statements(session)
         session.run_text(sql.create_procedure)
-        if session.value("operations/job#has_scheduler"):
+        if session.value("operations/job#may_schedule"):
             session.run_text(sql.schedule)
             return InstalledJob(procedure_name(database), None)
-    name = (database.url.database or "").replace("'", "''")
-    elsewhere = sql.schedule.replace("cron.schedule(", "cron.schedule_in_database(").removesuffix(")")
-    return InstalledJob(procedure_name(database), f"{elsewhere}, '{name}');")
+        (by_hand,) = session.execute(_schedule_by_hand(database.dialect, every))
+        return InstalledJob(procedure_name(database), by_hand.scalar())
 
 
 def follow_upgrade(database: Database) -> None:
@@ -116,6 +115,8 @@ def job_sql(database: Database, every: timedelta, *, native_onnx: bool = False) 
                 "revision": known_revisions()[-1],
                 "now_mark": NOW_MARK,
                 "minutes": every // MINUTE,
+                "cron_times": _cron_times(every),
+                "schedule_by_hand": "".join(_schedule_by_hand(dialect, every)),
                 "stale_after_ms": stale_after(every) // MILLISECOND,
                 "native_onnx": native_onnx,
             }
@@ -127,6 +128,14 @@ def job_sql(database: Database, every: timedelta, *, native_onnx: bool = False) 
 
 def procedure_name(database: Database) -> str:
     return f"{_schema(database)}.dbml_tick" if database.schema else "dbml_tick"
+
+
+def _cron_times(every: timedelta) -> str:
+    return "0 * * * *" if every == timedelta(hours=1) else f"*/{every // MINUTE} * * * *"
+
+
+def _schedule_by_hand(dialect: str, every: timedelta) -> tuple[str, ...]:
+    return render("operations/job#schedule_by_hand", dialect, cron_times=_cron_times(every))
 
 
 def _schema(database: Database) -> str:

@@ -23,6 +23,8 @@ for part in (
     where a.task = 'remaining_time'
         and upper('dbml_model_' || v.model_key || '_' || p.part) not in (select model_name from user_mining_models)
 ) loop
+    tick_job := 'model/import';
+    tick_now_ms := {{ clock_ms }};
     begin
         dbms_data_mining.import_onnx_model(
             model_name => part.model_name,
@@ -31,12 +33,13 @@ for part in (
                 || upper(part.feature_names) || '}}')
         );
     exception when others then
-        tick_job := 'model/import';
-        tick_now_ms := {{ clock_ms }};
         tick_message := substr(sqlerrm, 1, 1000);
         {{ inline("health/jobs#failure") }}
         commit;
+        exit;
     end;
+    {{ inline("health/jobs#success") }}
+    commit;
 end loop;
 {%- endmacro %}
 
@@ -78,14 +81,16 @@ create or replace procedure dbml_tick as
     tick_stale_after_ms number(19);
     tick_rows_behind number(19);
     tick_checksum varchar2(64);
-    tick_zone varchar2(64);
+    tick_revision varchar2(128);
+    tick_zone varchar2(4000);
     tick_inputs varchar2(32767);
 begin
 {{ import_onnx() if native_onnx }}
 -- The writer lock: one tick or load at a time, whoever runs it.
 select sql_checksum, timezone into tick_checksum, tick_zone from dbml_state for update;
 tick_now_ms := {{ clock_ms }};
-if tick_checksum <> '{{ checksum }}' then
+select version_num into tick_revision from dbml_alembic_version;
+if tick_checksum <> '{{ checksum }}' or tick_revision <> '{{ revision }}' then
     raise_application_error(-20000, 'dbml was upgraded after this job was installed. Run `dbml install-job` again.');
 end if;
 if tick_zone is null then
@@ -128,6 +133,8 @@ end;
 
 {% macro schedule() -%}
 begin
+    -- To SQL*Plus a procedure that fails to compile is only a warning. Naming it here stops the script.
+    if 1 = 0 then dbml_tick; end if;
     begin
         dbms_scheduler.drop_job('dbml_tick_job', force => true);
     exception when others then

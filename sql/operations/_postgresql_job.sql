@@ -1,4 +1,5 @@
 {# The tick as a PostgreSQL procedure. `inline` pastes a file's statements, with each :name as the variable tick_name. #}
+{% import "operations/_cron.sql" as cron %}
 
 {% macro contained(job) -%}
 tick_job := {{ job }};
@@ -39,6 +40,9 @@ if not exists (
     select 1 from dbml_state, dbml_alembic_version where sql_checksum = '{{ checksum }}' and version_num = '{{ revision }}'
 ) then
     raise exception 'dbml was upgraded after this job was installed. Run `dbml install-job` again.';
+end if;
+if current_setting('is_superuser') = 'on' and {{ cron.would_lend_rights }} then
+    raise exception 'A superuser must not run SQL that the job role can change. Schedule this call as the job role.';
 end if;
 if (select timezone from dbml_state) is null then
     raise exception 'The settings have not been stored yet. Run `dbml refresh` once.';
@@ -92,5 +96,11 @@ $dbml$
 {%- endmacro %}
 
 {% macro schedule() -%}
-select cron.schedule('{{ procedure }}', '{{ "0" if minutes == 60 else "*/%d" % minutes }} * * * *', 'call {{ procedure }}()')
+do $dbml$ begin
+if ({{ inline("operations/job#may_schedule") | replace(";", "") }}) > 0 then
+    perform cron.schedule({{ cron.job_name }}, '{{ cron_times }}', {{ cron.command }});
+else
+    raise notice 'The job is not scheduled yet. In the database of pg_cron, as the job role, run: %', ({{ schedule_by_hand }});
+end if;
+end $dbml$
 {%- endmacro %}

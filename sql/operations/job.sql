@@ -1,14 +1,23 @@
 -- Installing and removing the in-database job. The procedure itself is in _postgresql_job.sql and _oracle_job.sql.
-{% set procedure = procedure | default("dbml_tick") %}
+{% import "operations/_cron.sql" as cron %}
+{% set procedure, cron_times = procedure | default("dbml_tick"), cron_times | default("* * * * *") %}
 
 -- name: clear_statements
 delete from dbml_job_statements;
 
--- name: has_scheduler
+-- name: may_schedule
 {% if dialect == "postgresql" %}
-select count(*) from pg_extension where extname = 'pg_cron' and has_schema_privilege(to_regnamespace('cron'), 'usage');
+select count(*) from pg_extension
+where extname = 'pg_cron' and has_schema_privilege(to_regnamespace('cron'), 'usage') and not {{ cron.would_lend_rights }};
 {% else %}
 select 1 {{ from_nothing }};
+{% endif %}
+
+-- name: schedule_by_hand
+{% if dialect == "postgresql" %}
+select format(
+    'select cron.schedule_in_database(%L, %L, %L, %L);', {{ cron.job_name }}, '{{ cron_times }}', {{ cron.command }}, current_database()
+);
 {% endif %}
 
 -- name: remove
@@ -16,7 +25,7 @@ select 1 {{ from_nothing }};
 {% call one_statement() %}
 do $$ begin
     if has_schema_privilege(to_regnamespace('cron'), 'usage') then
-        perform cron.unschedule(jobid) from cron.job where command = 'call {{ procedure }}()' and database = current_database();
+        perform cron.unschedule(jobid) from cron.job where command = {{ cron.command }} and database = current_database();
     end if;
 end $$
 {% endcall %}

@@ -15,6 +15,8 @@ grant create session, create table, create view, create procedure, create job to
 -- name: job
 {% if dialect == "postgresql" %}
 grant usage on schema {{ schema }} to {{ job }};
+{% else %}
+grant create session to {{ job }};
 {% endif %}
 {% for table in tables %}
 grant select, insert, update, delete on {{ schema }}.{{ table }} to {{ job }};
@@ -26,6 +28,8 @@ grant select on {{ schema }}.{{ view }} to {{ job }};
 -- name: bi
 {% if dialect == "postgresql" %}
 grant usage on schema {{ schema }} to {{ bi }};
+{% else %}
+grant create session to {{ bi }};
 {% endif %}
 {% for view in reports %}
 grant select on {{ schema }}.{{ view }} to {{ bi }};
