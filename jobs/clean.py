@@ -4,9 +4,11 @@ from datetime import timedelta
 from threading import Event
 
 from dbml.database.connection import Database
+from dbml.operations.claims import outliving_outages
 from dbml.operations.isolation import run_apart
 
 
+@outliving_outages("clean")
 def run(database: Database, stop: Event) -> None:
     run_apart(database, "clean", _clean, stop)
 

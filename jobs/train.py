@@ -4,10 +4,12 @@ from datetime import timedelta
 from threading import Event
 
 from dbml.database.connection import Database
+from dbml.operations.claims import outliving_outages
 from dbml.operations.isolation import run_apart
 from dbml.times import MILLISECOND, now_ms
 
 
+@outliving_outages("train")
 def run(database: Database, stop: Event) -> None:
     every = database.settings.retrain_every
     if every is None:

@@ -1,7 +1,8 @@
 """Runs a periodic job in only one of several schedulers, and records how it fared."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from sqlalchemy.exc import DBAPIError
@@ -18,7 +19,7 @@ logger = logging.getLogger("dbml")
 
 def run_claimed(database: Database, job: str, work: Callable[[], timedelta | None]) -> None:
     """Do `work` unless another scheduler has claimed the job. `work` returns how long to rest, if not an hour."""
-    try:
+    with outliving_outages(job):
         with database.writing() as session:
             until_ms = now_ms() + CLAIM_LENGTH // MILLISECOND
             if not session.run("operations/claims#claim", job=job, now_ms=now_ms(), until_ms=until_ms):
@@ -33,5 +34,12 @@ def run_claimed(database: Database, job: str, work: Callable[[], timedelta | Non
             record_success(session, job, now_ms())
             if rest is not None:
                 session.run("operations/claims#extend", job=job, until_ms=now_ms() + rest // MILLISECOND)
+
+
+@contextmanager
+def outliving_outages(job: str) -> Iterator[None]:
+    """A database that is down or being upgraded costs a job one line in the log, and its turn."""
+    try:
+        yield
     except (DbmlError, DBAPIError) as error:
         logger.error("%s could not run, and will be tried again. %s", job, describe(error))

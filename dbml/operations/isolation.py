@@ -11,6 +11,8 @@ from threading import Event
 from sqlalchemy import URL
 
 from dbml.database.connection import Database
+from dbml.database.health import record_failure
+from dbml.errors import DbmlError
 from dbml.operations.claims import run_claimed
 from dbml.settings import Settings
 from dbml.times import now_ms
@@ -34,6 +36,14 @@ def run_apart(database: Database, job: str, work: Work, stop: Event) -> None:
     # Such a job writes in whole transactions, so stopping it half way loses nothing.
     process.terminate()
     process.join()
+    # A process that is killed cannot say so itself.
+    if process.exitcode and not stop.is_set():
+        error = DbmlError(
+            f"Its process ended with status {process.exitcode}, and it will be tried again within an hour. "
+            "Status -9 usually means that the machine ran out of memory."
+        )
+        with database.writing() as session:
+            record_failure(session, job, now_ms(), error)
 
 
 def _run(url: URL, settings: Settings, job: str, work: Work) -> None:

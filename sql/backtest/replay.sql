@@ -8,7 +8,8 @@ select
     -- A case that never ended is followed for three silent days, the least that a tick waits before giving up.
     coalesce(c.ended_ms, c.last_row_ms + {{ 3 * day_ms }}) as ended_ms
 from dbml_case_facts c
-where c.started_ms <= :to_ms and (c.ended_ms is null or c.ended_ms >= :from_ms)
+-- A case whose events retention has deleted would seem to do nothing from start to end.
+where c.event_count > 0 and c.started_ms <= :to_ms and (c.ended_ms is null or c.ended_ms >= :from_ms)
 order by c.process_key, c.started_ms, c.case_key;
 
 -- name: log_end
