@@ -154,6 +154,9 @@ def _fit_and_judge(database: Database, history: _History, recipe: Recipe, until_
     provenance = registry.Provenance(until_ms, marked, asdict(recipe), validation, verdict.reason, trial.parts)
     final = fit.refit(history.samples).model()
     with database.writing() as session:
+        # Another copy may have finished the same training meanwhile.
+        if repeat := _repeated(session, trial, len(cases), validation):
+            return repeat
         return _store(session, _Candidate(final, provenance, residuals, verdict, incumbent.key if incumbent else None))
 
 

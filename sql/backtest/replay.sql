@@ -1,5 +1,6 @@
 -- Replays history through the tick's features and model, in work tables alone.
 {% from "calibration/_conformal.sql" import pool, residual_columns %}
+{% from "events/_rules.sql" import net_time_left %}
 {% from "predictions/_columns.sql" import prediction_columns %}
 
 -- name: cases
@@ -24,9 +25,12 @@ insert into dbml_work_replay {{ select_of("dbml_work_replay") }};
 -- name: residuals
 {{ clear("dbml_work_outcomes") }}
 insert into dbml_work_outcomes
-select model_key, process_key, case_key, scored_ms, ended_ms, remaining_ms, below_ms, above_ms, actual_ms
-from dbml_work_replay
-where actual_ms is not null and remaining_ms is not null;
+select
+    s.model_key, s.process_key, s.case_key, s.scored_ms, c.past_ended_ms, s.remaining_ms, s.below_ms, s.above_ms,
+    {{ net_time_left("s.case_key", "s.scored_ms", "c.past_ended_ms") }}
+from dbml_work_replay s
+{{ lookup }} dbml_case_facts c on c.case_key = s.case_key
+where s.scored_ms <= c.past_ended_ms and s.remaining_ms is not null;
 {{ fill("dbml_work_new_residuals") }}
 
 -- name: read_residuals

@@ -1,11 +1,5 @@
 -- Judges the past predictions of the cases that have just finished, and recalibrates on them.
 {% from "events/_rules.sql" import net_time_left %}
-{% set judged_scores %}(
-    select s.*, c.process_key, c.ended_ms, {{ net_time_left("s.case_key", "s.scored_ms", "c.ended_ms") }} as actual_ms
-    from dbml_work_settled c
-    {{ lookup }} dbml_scores s on s.case_key = c.case_key and s.scored_ms < c.ended_ms
-    where s.remaining_ms is not null
-) judged{% endset %}
 
 {{ fill("dbml_work_settled") }}
 delete from dbml_case_errors where case_key in (select case_key from dbml_work_settled);
@@ -15,12 +9,24 @@ insert into dbml_case_errors (
 select
     case_key, model_key, process_key, ended_ms, count(*), count(case when actual_ms between low_ms and high_ms then 1 end),
     sum(abs(remaining_ms - actual_ms)), sum(abs(baseline_ms - actual_ms))
-from {{ judged_scores }}
+from (
+    select s.*, c.process_key, c.ended_ms, {{ net_time_left("s.case_key", "s.scored_ms", "c.ended_ms") }} as actual_ms
+    from dbml_work_settled c
+    {{ lookup }} dbml_scores s on s.case_key = c.case_key and s.scored_ms < c.ended_ms
+    where s.remaining_ms is not null
+) judged
 group by case_key, model_key, process_key, ended_ms;
 
+-- Calibration learns from a case's first finish, which no later row can change.
 {{ clear("dbml_work_outcomes") }}
 insert into dbml_work_outcomes
-select model_key, process_key, case_key, scored_ms, ended_ms, remaining_ms, below_ms, above_ms, actual_ms
-from {{ judged_scores }};
+select
+    s.model_key, c.process_key, s.case_key, s.scored_ms, c.past_ended_ms, s.remaining_ms, s.below_ms, s.above_ms,
+    {{ net_time_left("s.case_key", "s.scored_ms", "c.past_ended_ms") }}
+from dbml_latest_scores latest
+{{ lookup }} dbml_case_facts c on c.case_key = latest.case_key
+{{ lookup }} dbml_scores s on s.case_key = c.case_key and s.scored_ms < c.past_ended_ms
+where c.past_ended_ms <= :now_ms and s.remaining_ms is not null
+    and (c.past_ended_ms > latest.scored_ms or c.case_key in (select case_key from dbml_work_settled));
 {{ fill("dbml_work_new_residuals") }}
 {{ run("calibration/update#from_ticks") }}

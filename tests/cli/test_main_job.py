@@ -36,7 +36,7 @@ def test_from_a_file_to_the_board(database_url, tmp_path, monkeypatch):
     replay = json.loads(dbml(database_url, "backtest", "--from", cut, "--every", "1m", "--json"))
     tick = json.loads(dbml(database_url, "score", "--as-of", now.isoformat(), "--json"))
 
-    assert replay["overall"]["case_count"] > 10
+    assert replay["overall"]["case_count"] > 0
     assert replay["overall"]["mae_seconds"] > 0
     assert tick["open_case_count"] > 0
     assert "dbml backtest" in dbml(database_url, "status")

@@ -20,9 +20,9 @@ CUT = 70 * SPACING + 7
 RESULT_COLUMNS = ["case_id", "state", "remaining_seconds", "remaining_low_seconds", "remaining_high_seconds", "reason"]
 
 
-def eventful_case(rng, number):
+def eventful_case(rng, number, offset):
     """Parallel steps, retries, tolerated errors, failures and reopenings, in runs that overlap."""
-    rows, time = [], number * SPACING
+    rows, time = [], number * SPACING + offset
     for stage in (["extract"], ["left", "right"], ["publish"]):
         ends = []
         for activity in stage:
@@ -42,9 +42,11 @@ def eventful_case(rng, number):
     return [(minutes, event(f"{number:03}", minutes, kind, activity)) for minutes, kind, activity in rows]
 
 
-def eventful_log(seed):
+def eventful_log(seed, offset=0):
     rng = random.Random(seed)
-    return sorted((row for number in range(CASE_COUNT) for row in eventful_case(rng, number)), key=lambda row: row[0])
+    return sorted(
+        (row for number in range(CASE_COUNT) for row in eventful_case(rng, number, offset)), key=lambda row: row[0]
+    )
 
 
 def between(log, after, until):
@@ -95,7 +97,7 @@ def test_an_event_does_not_see_later_ones_at_the_same_moment(database):
 
 def board_at_cut(database, events):
     load(database, events)
-    assert train(database, at(CUT - 200)).is_promoted
+    assert train(database, at(CUT - 200), most_moments=1500).is_promoted
     score(database, at(CUT))
     return select_frame(database, "select * from dbml_predictions order by case_id")
 
@@ -113,10 +115,11 @@ def test_later_rows_change_neither_training_nor_predictions(new_database):
 
 
 def test_a_backtest_gives_what_live_ticks_gave_and_changes_nothing(database, tmp_path):
-    log = eventful_log(4)
+    # No case ends right on a tick: a tick would count that outcome as known, and a backtest only a moment later.
+    log = eventful_log(4, offset=0.5)
     first, every = CUT - 7, 25
     load(database, between(log, -1, first))
-    train(database, at(first - 200))
+    train(database, at(first - 200), most_moments=1500)
     first += -(to_ms(at(first)) // 60_000) % every
     boards, loaded = [], CUT - 7
     for minutes in range(first, first + 8 * every, every):
