@@ -107,6 +107,20 @@ def match_event_columns(names: Sequence[str], mapped: Mapping[str, str], is_xes:
     return match_columns(names, EVENT_ALIASES, _renamed(mapped, "status", "event_type"), ["case_id", "occurred_at"])
 
 
+def missing_field_notes(fields: Fields) -> list[str]:
+    """What follows for step rows from a field that was not found, perhaps under a name that only --map can give."""
+    effects = {
+        "case_id": "each row is a whole case",
+        "ended_at": "no step has a length",
+        "status": "every step that ended is a success",
+    }
+    return [
+        f"No column is {field}, so {effect}. If one is, add --map {field}=COLUMN."
+        for field, effect in effects.items()
+        if "started_at" in fields and field not in fields
+    ]
+
+
 def _has_step_rows(names: Sequence[str], mapped: Mapping[str, str]) -> bool:
     plain = {plain_name(name) for name in names}
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.schedules.kinds import SCHEDULE_KINDS
-from dbml.sources.columns import Aliases, Fields, match_columns, match_event_columns
+from dbml.sources.columns import Aliases, Fields, match_columns, match_event_columns, missing_field_notes
 from dbml.sources.live.catalog import Table, column_kinds, find_table, require_table
 from dbml.sources.live.definition import Attachment, AttachOptions, Log, Shape
 from dbml.sources.live.lists import MOST_ROWS
@@ -78,6 +78,7 @@ def _preset_selects(
     if options.table and not names:
         raise DbmlError(f"The preset {preset.name} names its own tables. Leave out --table.")
     found: dict[str, Table] = {}
+    indexed: set[str] = set()
     if names:
         # --table stands for the first table, and the others are looked for in its schema.
         main = found[names[0]] = require_table(session, options.table or names[0])
@@ -90,6 +91,7 @@ def _preset_selects(
         session.dialect,
         {name: table.relation for name, table in found.items()},
         {name: [column.lower() for column in table.columns] for name, table in found.items()},
+        indexed,
     )
     if options.kind:
         if options.kind not in selects:
@@ -147,8 +149,8 @@ def _describe_log(
     if len(attributes) > MOST_ATTRIBUTES:
         notes.append(f"Only the first {MOST_ATTRIBUTES} other columns are kept as attributes.")
     process = options.process or (None if "process" in fields else name)
-    if shape == "case":
-        notes.append("No column is case_id, so each row is a whole case. If rows are steps, add --map case_id=COLUMN.")
+    if not options.preset:
+        notes += missing_field_notes(fields)
     all_fields = {**fields.columns, **{f: c for f, c in following.columns.items() if f == "reject_reason"}}
     return Log(
         table.relation,

@@ -1,7 +1,7 @@
 """Reads a preset: a SQL file with a select for each kind of input that it gives. docs/attach.md has the format."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,14 +23,21 @@ class Preset:
         """The words of a header line such as `-- tables: a, b`."""
         return " ".join(re.findall(rf"^-- {name}: (.+)$", self.source, re.MULTILINE)).replace(",", " ").split()
 
-    def selects(self, dialect: str, renamed: Mapping[str, str], columns: Mapping[str, list[str]]) -> dict[str, str]:
-        """Each block's select. `renamed` gives tables other names, and `columns` lists those of each table found."""
+    def selects(
+        self, dialect: str, renamed: Mapping[str, str], columns: Mapping[str, list[str]], indexed: Collection[str] = ()
+    ) -> dict[str, str]:
+        """Each block's select. `renamed` gives tables other names, and `columns` lists those of each table found.
+
+        `indexed` has the columns that lead an index of the first table.
+        """
         preamble, *parts = BLOCK_START.split(self.source)
         blocks = dict(zip(parts[::2], (preamble + body for body in parts[1::2]), strict=True)) or {"events": preamble}
         selects = {}
         for block, source in blocks.items():
             try:
-                statements = split_statements(sql_environment(dialect).from_string(source).render(columns=columns))
+                statements = split_statements(
+                    sql_environment(dialect).from_string(source).render(columns=columns, indexed=indexed)
+                )
             except TemplateError as error:
                 raise DbmlError(f"The preset {self.name} cannot be read: {error}") from None
             if block not in BLOCKS or len(statements) > 1:

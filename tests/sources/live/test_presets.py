@@ -12,8 +12,11 @@ def chain_row(case, minutes, job=None, status=None, rows=None):
     return case, "sales", job, "retail", None, None, rows, status, at(minutes).removesuffix("+00:00")
 
 
-def test_the_thesis_log(local):
+@pytest.mark.parametrize("has_index", [False, True])
+def test_the_thesis_log(local, has_index):
     local.run(CHAIN_LOG)
+    if has_index:
+        local.run('create index by_run on "Chains" (catena_id)')
     plain = [chain_row(1, 0), chain_row(1, 0, "a"), chain_row(1, 4, "a", "WAR"), chain_row(1, 5, "b", rows=7)]
     fatal = [chain_row(2, 60), chain_row(2, 62, "a", "ERR"), chain_row(2, 62, None, "ERR")]
     local.insert('"Chains"', *plain, *plain, chain_row(1, 6), *fatal, chain_row(-1, 0), chain_row(None, 0))
@@ -21,7 +24,7 @@ def test_the_thesis_log(local):
     cases = "select case_id, state, net_seconds, restart_seconds, error_count, warning_count from dbml_cases order by 1"
     assert local.query(cases) == [("1", "finished", 360, 0, 0, 1), ("2", "blocked", None, 0, 2, 0)]
     assert local.reasons() == ["missing id", "negative id"]
-    assert any("no index on catena_id" in note for note in report.sources[0].notes)
+    assert any("no index on catena_id" in note for note in report.sources[0].notes) != has_index
 
     # Restarted by hand, under the same id.
     local.insert('"Chains"', chain_row(2, 90))
