@@ -89,7 +89,8 @@ def _store(loading: Loading) -> None:
             events = events.filter(pc.is_in(events["case_id"], sample))
         writer.write(batch._replace(events=events))
     describe(reader, loading.report)
-    session.run("attach/exported#after_loading")
+    if session.value("attach/exported#log_count"):
+        session.run("attach/exported#after_loading")
     if loading.options.closed and latest_times:
         # One row from the future must not make every running step look old.
         after_ms = min(max(latest_times), now_ms()) - DAY_MS

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from dbml.database.ddl import NAME_LENGTH
 from dbml.sources import shapes
 from dbml.sources.attributes import attribute_names, attributes_json, fingerprints
-from dbml.sources.columns import Fields, match_event_columns
+from dbml.sources.columns import Fields, match_event_columns, missing_field_notes
 from dbml.sources.files.header import plain_name
 from dbml.sources.files.text import NO_TEXT, Flags, Integers, TextBatch, flags, text_bytes, without_null_words
 from dbml.sources.numbers import read_counts, with_decimal_points
@@ -76,11 +76,7 @@ class EventReader:
         return "process" in self.fields
 
     def notes(self) -> list[str]:
-        notes = []
-        if "started_at" in self.fields and "case_id" not in self.fields:
-            notes.append(
-                "No column is case_id, so each row is a whole case. If rows are steps, add --map case_id=COLUMN."
-            )
+        notes = missing_field_notes(self.fields)
         if self.other_status:
             notes.append(
                 f"The column {self.other_status} does not hold known statuses, so it is only an attribute, and every "

@@ -10,7 +10,7 @@ from dbml_events twin
 {%- endset %}
 update dbml_events
 set fingerprint = (select min(twin.fingerprint) {{ twin }})
-where exists (select 1 from dbml_live_logs) and exists (select 1 from dbml_sources where kind = 'events')
+where exists (select 1 from dbml_sources where kind = 'events')
     and case_key in ({{ cases }})
     and source_key in (select source_key from dbml_live_logs)
     and fingerprint <> (select min(twin.fingerprint) {{ twin }});
@@ -24,6 +24,9 @@ select known.case_key
         where c.fault is null
 {%- endset %}
 {{ adopt(cases) }}
+
+-- name: log_count
+select count(*) from dbml_live_logs;
 
 -- name: after_loading
 {{ adopt("select case_key from dbml_changed_cases") }}

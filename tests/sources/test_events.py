@@ -50,6 +50,11 @@ def test_status_spellings(tmp_path):
     assert result.column("event_type") == list(spellings.values())
 
 
+def test_a_missing_end_or_status_is_pointed_out(tmp_path):
+    notes = read(tmp_path, f"case_id,started_at,fine,esito\n1,{START},{END},failed\n").notes
+    assert all(f"--map {field}=COLUMN" in notes for field in ("ended_at", "status"))
+
+
 def test_a_status_column_about_something_else_is_an_attribute(tmp_path):
     result = read(tmp_path, f"case_id,occurred_at,status\n1,{START},approved\n")
     assert result.column("attributes") == ['{"status":"approved"}']
