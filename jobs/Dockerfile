@@ -9,6 +9,8 @@ COPY dbml dbml
 COPY jobs jobs
 COPY migrations migrations
 COPY sql sql
+# This installs the folder itself, which has no version to pin.
+# hadolint ignore=DL3013
 RUN pip install --no-cache-dir ".[postgres]" \
     && useradd --uid 10001 --create-home --home-dir /data dbml
 
