@@ -107,9 +107,10 @@ def _notes(session: Session, summary: Row[Any]) -> Iterator[str]:
         yield "There are no cases yet. Start with `dbml load FILE`, or try `dbml demo`."
     elif from_ms(summary.scored_ms or now_ms()) - from_ms(summary.last_row_ms) > OLD_EXPORT_AGE:
         first, last = from_ms(summary.first_case_ms), from_ms(summary.last_row_ms)
+        last_day = last.astimezone(stored_zone(session)).date()
         cut = (last - BACKTEST_SHARE * (last - first)).replace(microsecond=0).isoformat()
         yield (
-            f"The log ends on {last:%Y-%m-%d}, so it shows nothing that is running now. To see how dbml would have "
+            f"The log ends on {last_day}, so it shows nothing that is running now. To see how dbml would have "
             f"done, run `dbml train --until {cut}`, then `dbml backtest --from {cut} --every event`."
         )
     elif summary.scored_ms is None:
