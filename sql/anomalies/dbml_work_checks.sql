@@ -3,6 +3,6 @@
 -- key: process_key, until_ms
 select
     {{ bigint("case_key") }} as case_key, process_key, state, local_day, started_ms,
-    started_ms as at_ms, started_ms as until_ms, started_ms as checked_ms, net_ms
+    started_ms as at_ms, started_ms as until_ms, {{ bigint("null") }} as checked_ms, net_ms
 from dbml_case_facts
 where 1 = 0
