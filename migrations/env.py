@@ -56,6 +56,8 @@ def print_script(database: Database) -> None:
     context.configure(
         url=database.url,
         version_table=VERSION_TABLE,
+        # With a primary key, Oracle's insert would return it into a bind variable that SQL*Plus does not have.
+        version_table_pk=database.dialect != "oracle",
         literal_binds=True,
         dialect_opts={"paramstyle": "named"},
         transactional_ddl=database.dialect != "oracle",
@@ -66,6 +68,8 @@ def print_script(database: Database) -> None:
     with context.begin_transaction():
         execute(enter_schema(database))
         upgrade(database.dialect)
+    if database.dialect == "oracle":
+        context.execute("COMMIT")
 
 
 def apply(database: Database) -> None:

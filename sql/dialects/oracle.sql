@@ -54,5 +54,8 @@ cross apply (
 {% macro install_work_table(table) -%}
 begin execute immediate 'drop table {{ table }}'; exception when others then if sqlcode <> -942 then raise; end if; end;;
 create global temporary table {{ table }} on commit delete rows as select * from ({{ select_of(table) }}) where 1 = 0;
+{# The copy inherits `not null` from the columns that it selects, and callers leave some of them empty. #}
+{% set strict_columns = "select column_name from all_tab_columns where owner = sys_context('userenv', 'current_schema') and table_name = '" ~ table | upper ~ "' and nullable = 'N'" %}
+begin for c in ({{ strict_columns }}) loop execute immediate 'alter table {{ table }} modify (' || c.column_name || ' null)'; end loop; end;;
 {% if key_of(table) %}create index {{ table }}_key on {{ table }} ({{ key_of(table) }});{% endif %}
 {%- endmacro %}

@@ -51,7 +51,7 @@ def test_the_sql_engine_gives_the_rows_of_onnx_runtime(database, family):
 
 
 def test_the_procedure_writes_what_the_python_tick_does(postgresql_provider):
-    moments = [NOW + timedelta(minutes=minutes) for minutes in (0, 3, 10, 60)]
+    moments = [NOW + timedelta(minutes=minutes) for minutes in (0, 3, 10, 300)]
     queries = [
         "select * from dbml_prediction_history order by case_key, scored_at",
         "select * from dbml_accuracy order by process",
@@ -63,6 +63,8 @@ def test_the_procedure_writes_what_the_python_tick_does(postgresql_provider):
         with postgresql_provider.create(migrated=True) as url, Database(url) as database:
             load_and_train(database, NOW)
             load_table(database, ESTATE.events(since=NOW, until=moments[-1]), "later")
+            stuck = ESTATE.events(until=ESTATE.start + timedelta(days=1)).to_pandas().head(1)
+            load_table(database, stuck.assign(case_id="stuck", occurred_at=NOW), "stuck")
             install_job(database)
             for moment in moments:
                 tick(database, moment)

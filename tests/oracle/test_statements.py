@@ -49,6 +49,11 @@ def test_script_installs_every_view_and_work_table(script):
     assert created >= {"dbml_events", *statements.view_names("oracle"), *statements.work_table_names("oracle")}
 
 
+def test_script_has_no_bind_variable_and_ends_by_committing(script):
+    assert [statement for statement in script if re.search(r"\s:\w", statement)] == []
+    assert script[-1] == "COMMIT"
+
+
 def test_grammar_accepts_every_statement(origins, syntax_errors):
     fail_on([f"{origins[statement]}: {error}" for statement, error in syntax_errors(origins).items() if error])
 
