@@ -139,7 +139,8 @@ def _store(
     kind = KINDS[options.kind]
     zone = find_zone(options.timezone) if options.timezone else stored_zone(session)
     in_force = {**vars(options), "columns": dict(options.columns), "timezone": zone.key, "sheet": None}
-    in_force["event_types"] = {**session.settings.event_types, **in_force.pop("statuses")}
+    in_force["event_types"] = {**session.settings.event_types, **options.statuses}
+    del in_force["statuses"]
     options_text = json.dumps(in_force, sort_keys=True)
 
     def read_again() -> Iterator[TextBatch]:
