@@ -75,22 +75,25 @@ def training_cases(session: Session, until_ms: int, started_before_ms: int | Non
     cases = session.frame("training/cases#choose", until_ms=until_ms, last_start_ms=last_start_ms)
     cases = cases[cases.groupby("process_key")["case_key"].transform("size") >= LEAST_CASES_PER_PROCESS]
     starts = session.frame("training/cases#starts", last_start_ms=last_start_ms)
-    recency = OLDEST_CASE_WEIGHT ** np.linspace(1, 0, len(cases))
-    return cases.assign(case_weight=recency * weights_for_unfinished(cases, starts))
+    return cases.assign(case_weight=case_weights(cases, starts))
 
 
-def weights_for_unfinished(cases: pd.DataFrame, starts: pd.DataFrame) -> "pd.Series[float]":
-    """Long cases are the ones still open when training ends, so each finished one also stands for those.
+def case_weights(cases: pd.DataFrame, starts: pd.DataFrame) -> "pd.Series[float]":
+    """Later cases weigh more. And long cases are the ones still open, so each finished one also stands for those.
 
-    If only half of a process's cases started early enough to run as long as this one did, it counts twice.
+    If the cases that started early enough to run as long as this one did have half of the weight, it counts twice.
+    `starts` has every case, finished or not.
     """
     weights = pd.Series(1.0, cases.index)
     latest_starts = cases["ended_ms"].max() - (cases["ended_ms"] - cases["started_ms"])
     starts_by_process = dict(list(starts.groupby("process_key")["started_ms"]))
     for process_key, latest in latest_starts.groupby(cases["process_key"]):
         started = np.sort(starts_by_process[process_key])
-        weights[latest.index] = len(started) / np.searchsorted(started, latest, side="right")
-    return weights.clip(upper=MOST_CASE_WEIGHT)
+        recency = OLDEST_CASE_WEIGHT ** np.linspace(1, 0, len(started))
+        seen_share = (np.cumsum(recency) / recency.sum())[np.searchsorted(started, latest, side="right") - 1]
+        own_recency = recency[np.searchsorted(started, cases["started_ms"][latest.index])]
+        weights[latest.index] = own_recency / np.maximum(seen_share, 1 / MOST_CASE_WEIGHT)
+    return weights
 
 
 def draw_moments(

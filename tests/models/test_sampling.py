@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from dbml.models.features import Encoding
-from dbml.models.sampling import CASELOAD_MIX, CHAIN_MIX, Samples, draw_moments, weights_for_unfinished
+from dbml.models.sampling import CASELOAD_MIX, CHAIN_MIX, Samples, case_weights, draw_moments
 
 
 def random_cases(count):
@@ -20,7 +20,7 @@ def test_cases_still_open_do_not_make_the_sample_short():
     finished = cases[cases["ended_ms"] <= 100_000]
     lengths = finished["ended_ms"] - finished["started_ms"]
 
-    weights = weights_for_unfinished(finished, cases)
+    weights = case_weights(finished, cases)
 
     assert lengths.mean() < 26_500
     assert np.average(lengths, weights=weights) == pytest.approx(30_000, rel=0.02)
