@@ -51,7 +51,9 @@ RESULTS = {
 }
 # Forking from a server that has the libraries loaded puts the kills in dbml's work, not in Python's start.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["benchmarks.faults", "dbml.models.families.boosting", "sklearn.ensemble"])
+PROCESSES.set_forkserver_preload(
+    ["dbml.models.training", "dbml.monitoring.tick", "dbml.sources.load", "dbml.models.families.boosting"]
+)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ DIALECTS = ("sqlite", "postgresql", "oracle")
 SQL_ROOT = Path(str(files("dbml.sql")))
 WORK_PREFIX = "dbml_work_"
 LOGIC_PREFIX = "dbml_logic_"
+CACHE_RULE_FILES = ("_common", "dialects/", "events/", "steps/", "cases/", "statistics/")
 # Stands for :now_ms in statements that are stored for the in-database job.
 NOW_MARK = "{dbml now_ms}"
 
@@ -97,9 +98,15 @@ def work_table_names(dialect: str) -> list[str]:
 
 @cache
 def installed_sql_checksum() -> str:
-    """Changes when a view, a work table or a macro does: the database then needs `dbml migrate`."""
-    installed = [f for f in _files() if f.startswith("dialects/") or Path(f).name.startswith(("_", "dbml_"))]
-    return hashlib.sha256("".join(COMMENT_LINE.sub("", _source(file)) for file in installed).encode()).hexdigest()
+    """Changes with any SQL, since views and the stored procedure hold copies: the database then needs `dbml migrate`.
+
+    Its first 32 characters change only with the rules behind the caches, which must then be rebuilt.
+    """
+    cache_rules = [file for file in _files() if file.startswith(CACHE_RULE_FILES)]
+    return "".join(
+        hashlib.sha256("".join(COMMENT_LINE.sub("", _source(file)) for file in part).encode()).hexdigest()[:32]
+        for part in (cache_rules, _files())
+    )
 
 
 @cache

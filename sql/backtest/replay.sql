@@ -1,6 +1,6 @@
 -- Replays history through the tick's features and model, in work tables alone.
 {% from "calibration/_conformal.sql" import pool, residual_columns %}
-{% from "events/_rules.sql" import net_time_left %}
+{% from "calibration/_outcomes.sql" import fill_outcomes %}
 {% from "predictions/_columns.sql" import prediction_columns %}
 
 -- name: cases
@@ -23,14 +23,11 @@ delete from dbml_work_moments where at_ms < :from_ms or at_ms > :to_ms;
 insert into dbml_work_replay {{ select_of("dbml_work_replay") }};
 
 -- name: residuals
-{{ clear("dbml_work_outcomes") }}
-insert into dbml_work_outcomes
-select
-    s.model_key, s.process_key, s.case_key, s.scored_ms, c.past_ended_ms, s.remaining_ms, s.below_ms, s.above_ms,
-    {{ net_time_left("s.case_key", "s.scored_ms", "c.past_ended_ms") }}
+{% call fill_outcomes() %}
 from dbml_work_replay s
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
-where s.scored_ms <= c.past_ended_ms and s.remaining_ms is not null;
+where c.past_ended_ms is not null
+{% endcall %}
 {{ fill("dbml_work_new_residuals") }}
 
 -- name: read_residuals

@@ -1,3 +1,4 @@
+{% from "statistics/_history.sql" import is_comparable %}
 {# How many activities and attributes of a process get a feature of their own. dbml.models.encodings fills them. #}
 {% set landmark_slots = 64 %}
 {% set attribute_slots = 12 %}
@@ -32,7 +33,7 @@ select
 from (select distinct history_key from {{ moments }}) wanted
 {{ lookup }} dbml_case_facts latest on latest.case_key = wanted.history_key
 {% call join_first_rows(count, "dbml_case_facts", "past", "case_key") %}
-    where process_key = latest.process_key and past_ended_ms <= latest.past_ended_ms
+    where process_key = latest.process_key and past_ended_ms <= latest.past_ended_ms and {{ is_comparable }}
     order by past_ended_ms desc, case_key desc
 {% endcall %}
 {%- endmacro %}

@@ -10,6 +10,6 @@ select sql_checksum from dbml_state;
 insert into dbml_state (only_row, sql_checksum)
 select 1, :checksum {{ from_nothing }} where not exists (select 1 from dbml_state);
 
--- The caches hold the output of the old views, so the next refresh rebuilds them.
-{{ run("cases/refresh#mark_all", also="and (select sql_checksum from dbml_state) <> :checksum") }}
+-- If the caches hold the output of other rules, the next refresh rebuilds them.
+{{ run("cases/refresh#mark_all", also="and (select substr(sql_checksum, 1, 32) from dbml_state) <> substr(:checksum, 1, 32)") }}
 update dbml_state set sql_checksum = :checksum;

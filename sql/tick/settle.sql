@@ -1,4 +1,5 @@
 -- Judges the past predictions of the cases that have just finished, and recalibrates on them.
+{% from "calibration/_outcomes.sql" import fill_outcomes %}
 {% from "events/_rules.sql" import net_time_left %}
 
 {{ fill("dbml_work_settled") }}
@@ -17,16 +18,12 @@ from (
 ) judged
 group by case_key, model_key, process_key, ended_ms;
 
--- Calibration learns from a case's first finish, which no later row can change.
-{{ clear("dbml_work_outcomes") }}
-insert into dbml_work_outcomes
-select
-    s.model_key, c.process_key, s.case_key, s.scored_ms, c.past_ended_ms, s.remaining_ms, s.below_ms, s.above_ms,
-    {{ net_time_left("s.case_key", "s.scored_ms", "c.past_ended_ms") }}
+{% call fill_outcomes() %}
 from dbml_latest_scores latest
 {{ lookup }} dbml_case_facts c on c.case_key = latest.case_key
-{{ lookup }} dbml_scores s on s.case_key = c.case_key and s.scored_ms < c.past_ended_ms
-where c.past_ended_ms <= :now_ms and s.remaining_ms is not null
-    and (c.past_ended_ms > latest.scored_ms or c.case_key in (select case_key from dbml_work_settled));
+{{ lookup }} dbml_scores s on s.case_key = c.case_key
+where c.past_ended_ms <= :now_ms
+    and (c.past_ended_ms > latest.scored_ms or c.case_key in (select case_key from dbml_work_settled))
+{% endcall %}
 {{ fill("dbml_work_new_residuals") }}
 {{ run("calibration/update#from_ticks") }}

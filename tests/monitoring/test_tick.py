@@ -1,11 +1,14 @@
 from datetime import UTC, datetime, timedelta
 
+import pandas as pd
 import pytest
 
 from dbml import times
 from dbml.errors import DbmlError
 from dbml.monitoring import tick
 from dbml.monitoring.tick import score
+from dbml.sources.load import load_table
+from dbml.sources.options import LoadOptions
 from tests.support.logs import DAY_MINUTES, at, event, load, nightly_runs, run, select
 
 STEPS = {"extract": 10, "load": 20}
@@ -36,6 +39,19 @@ def test_without_a_model_statistics_answer_and_say_so(nightly):
     assert prediction.delay_seconds == pytest.approx(0, abs=30)
     assert prediction.reason.startswith("extract has run 4 min, usually 10")
     assert "statistics" in prediction.reason
+
+
+@pytest.mark.parametrize(("calendar", "minutes_left"), [("0 0 * * *", 26), ("manual", 1)])
+def test_manual_runs_are_history_only_where_there_are_no_others(nightly, calendar, minutes_left):
+    repairs = [
+        row for n in range(30) for row in run(f"repair{n}", TONIGHT - 900 + 10 * n, {"extract": 4.5, "load": 0.5})
+    ]
+    load(nightly, [*repairs, event("tonight", TONIGHT, "start", "extract")])
+    load_table(
+        nightly, pd.DataFrame({"process": ["orders"], "calendar": [calendar]}), "plan", LoadOptions(kind="schedules")
+    )
+
+    assert predict(nightly, 4).remaining_seconds == pytest.approx(minutes_left * 60, rel=0.02)
 
 
 def test_a_process_with_no_history_is_unknown_rather_than_zero(nightly):

@@ -1,0 +1,16 @@
+{#
+Whether a row of dbml_case_facts may be compared with. One that a user excluded may not, nor a manual run among
+scheduled ones. A process that is only ever started by hand has no other history, so it keeps its runs.
+#}
+{% set is_comparable %}
+not exists (select 1 from dbml_case_overrides o where o.case_key = dbml_case_facts.case_key and o.is_kept = 0)
+and not exists (
+    select 1 from dbml_case_marks mark
+    where mark.case_key = dbml_case_facts.case_key and mark.reason = 'manual'
+        and not exists (select 1 from dbml_case_overrides o where o.case_key = mark.case_key and o.is_kept = 1)
+        and not exists (
+            select 1 from dbml_schedule_rules rules
+            where rules.process_key = dbml_case_facts.process_key and rules.calendar = 'manual'
+        )
+)
+{%- endset %}
