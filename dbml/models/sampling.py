@@ -70,7 +70,7 @@ class Samples:
 
 
 def training_cases(session: Session, until_ms: int, started_before_ms: int | None = None) -> pd.DataFrame:
-    """The normal cases that had finished by `until_ms`, oldest first, in processes with enough of them."""
+    """The normal cases that had finished by `until_ms`, in that order, in processes with enough of them."""
     last_start_ms = until_ms if started_before_ms is None else min(until_ms, started_before_ms - 1)
     cases = session.frame("training/cases#choose", until_ms=until_ms, last_start_ms=last_start_ms)
     cases = cases[cases.groupby("process_key")["case_key"].transform("size") >= LEAST_CASES_PER_PROCESS]

@@ -28,7 +28,8 @@ select
     (select max(e.event_number) from dbml_clean_events e where e.case_key = c.case_key and e.occurred_ms = c.ended_ms)
         as event_count
 from dbml_work_training_cases c
-order by c.started_ms, c.case_key;
+-- The last ones validate. The last to start would all be short, as the long ones among those are still open.
+order by c.ended_ms, c.case_key;
 
 -- name: starts
 select process_key, started_ms from dbml_case_facts where started_ms <= :last_start_ms;
