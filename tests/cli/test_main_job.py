@@ -32,6 +32,7 @@ def test_from_a_file_to_the_board(database_url, tmp_path, monkeypatch):
 
     assert "is at revision" in dbml(database_url, "migrate")
     dbml(database_url, "load", tmp_path / "log.csv")
+    assert "dbml backtest" in dbml(database_url, "status")
     assert json.loads(dbml(database_url, "train", "--until", cut, "--json"))["model_id"] == 1
     replay = json.loads(dbml(database_url, "backtest", "--from", cut, "--every", "1m", "--json"))
     tick = json.loads(dbml(database_url, "score", "--as-of", now.isoformat(), "--json"))
@@ -39,7 +40,7 @@ def test_from_a_file_to_the_board(database_url, tmp_path, monkeypatch):
     assert replay["overall"]["case_count"] > 0
     assert replay["overall"]["mae_seconds"] > 0
     assert tick["open_case_count"] > 0
-    assert "dbml backtest" in dbml(database_url, "status")
+    assert len(json.loads(dbml(database_url, "status", "--json"))["cases"]) == tick["open_case_count"]
 
 
 def test_uninstall_asks_first(database):
