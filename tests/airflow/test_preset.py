@@ -63,8 +63,6 @@ class Airflow(Source):
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
 def test_retries_failures_maps_sensors_and_clears_read_the_same_live_and_afterwards(database, recording):
-    if database.dialect == "sqlite" and recording != RECORDINGS[-1]:
-        pytest.skip("The recordings are from PostgreSQL. One is enough to try SQLite's spelling.")
     airflow = Airflow(database, database)
     states = airflow.create(recording)
     airflow.attach("live", preset="airflow")

@@ -18,9 +18,3 @@ def remote(database, provider):
 @pytest.fixture(params=["local", "remote"])
 def source(request, database):
     return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def postgresql_only(dialect):
-    if dialect != "postgresql":
-        pytest.skip("SQLite has one writer at a time, and no server.")

@@ -49,7 +49,7 @@ def test_a_view_that_never_ends_is_given_up(source, dialect):
     assert "no answer in" in source.health()["attach/log"]
 
 
-@pytest.mark.usefixtures("postgresql_only")
+@pytest.mark.parametrize("dialect", ["postgresql"], indirect=True)
 def test_waiting_for_a_locked_table_does_not_hold_the_writer_lock(local):
     local.run(LOG)
     local.attach()

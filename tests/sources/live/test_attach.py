@@ -184,7 +184,7 @@ def test_the_commands(local, database_url):
     assert query(local.database, cases) == []
 
 
-@pytest.mark.usefixtures("postgresql_only")
+@pytest.mark.parametrize("dialect", ["postgresql"], indirect=True)
 def test_postgresql_types_in_a_schema_whatever_the_sessions_settings(source):
     source.run('create schema "Ops"')
     source.run(

@@ -86,7 +86,7 @@ def test_changed_at_shows_a_change_to_an_old_row_at_once(source):
     assert source.events() == [("r", "a", n, "complete" if n else "error") for n in range(20)]
 
 
-@pytest.mark.usefixtures("postgresql_only")
+@pytest.mark.parametrize("dialect", ["postgresql"], indirect=True)
 def test_a_lower_id_that_commits_after_higher_ones_is_read_by_the_next_tick(source):
     source.run(EVENTS.replace("id integer", "id serial"))
     source.attach(slice_rows=2)
