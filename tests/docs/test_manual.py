@@ -13,6 +13,11 @@ def words(text):
     return re.findall(r"[a-z0-9_]+", text.lower())
 
 
+def link_targets(page):
+    outside_code = re.sub(r"`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    return re.findall(r"\]\((?!http)([^)#]+)", outside_code)
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_generated_pages_are_current(name):
     assert words((DOCS / name).read_text(encoding="utf-8")) == words(PAGES[name]()), "Run `make docs`."
@@ -25,10 +30,7 @@ def test_every_setting_is_documented():
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    links = {
-        page: {page.parent / target for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))}
-        for page in [README, *DOCS.glob("*.md")]
-    }
+    links = {page: {page.parent / target for target in link_targets(page)} for page in [README, *DOCS.glob("*.md")]}
 
     assert [target for targets in links.values() for target in targets if not target.exists()] == []
     assert links[README] >= set(DOCS.glob("*.md"))
