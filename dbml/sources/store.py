@@ -35,10 +35,6 @@ class EventWriter:
         self.session.insert("dbml_events", rows.take(np.argsort(case_keys, kind="stable")))
 
 
-def store_batch(session: Session, source_key: int, batch: EventBatch) -> None:
-    EventWriter(session, source_key).write(batch)
-
-
 def store_rejections(session: Session, source_key: int, rejections: pa.Table) -> None:
     session.insert("dbml_rejections", rejections.append_column("source_key", pa.repeat(source_key, len(rejections))))
 
