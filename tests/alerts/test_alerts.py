@@ -1,8 +1,6 @@
-import json
 import logging
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 
 import pytest
 from sqlalchemy.exc import DBAPIError
@@ -17,48 +15,13 @@ from dbml.database.health import record_failure, record_success
 from dbml.errors import DbmlError
 from dbml.monitoring.tick import score
 from tests.support.nights import at, case, load_log, load_schedules, load_three_chains, nightly, select
-
-SECRET = "s3cr3t-token"
-
-
-class Receiver(ThreadingHTTPServer):
-    """A webhook on the loopback address. While down, it reads each request and answers 503."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}"
-        self.refuses = lambda _: False
-        self.taken, self.refused = [], []
-
-    def titles(self):
-        return [message["title"].removeprefix("[dbml] ") for message in self.taken]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        is_refused = self.server.refuses(message)
-        (self.server.refused if is_refused else self.server.taken).append(message)
-        self.send_response(503 if is_refused else 200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
+from tests.support.webhooks import SECRET, webhook
 
 
 @pytest.fixture
 def start_receiver():
-    started = []
-
-    def start():
-        started.append(Receiver())
-        threading.Thread(target=started[-1].serve_forever, args=[0.01], daemon=True).start()
-        return started[-1]
-
-    yield start
-    for server in started:
-        server.shutdown()
-        server.server_close()
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(webhook())
 
 
 @pytest.fixture
