@@ -1,32 +1,37 @@
-# Every target installs what it needs, into .venv and tests/oracle/node_modules.
+# Every target installs what it needs: uv into .tools, the Python of .python-version and its packages into .venv, and
+# npm's into node_modules.
 
-PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
-GRAMMAR := tests/oracle/node_modules/.package-lock.json
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable
+NODE_MODULES := node_modules/.package-lock.json
 # Workers cannot share the one schema in DBML_TEST_URL.
 WORKERS ?= $(if $(DBML_TEST_URL),0,2)
 
 # Nothing is compiled while it is installed, so Python must be free to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install docs test pytest lint format oracle airflow superset vendor benchmark
+.PHONY: demo install develop test pytest lint format docs versions fresh-install oracle airflow superset vendor benchmark
 
 demo: .venv/.core-installed
 	$(BIN)/dbml demo
 
-install: .venv/.dev-installed $(GRAMMAR)
+install: | $(UV)
+	$(UV) tool install --reinstall-package dbml-forecast --python $(file < .python-version) '.[postgres,web]'
+
+develop: .venv/.dev-installed $(NODE_MODULES)
 
 test: lint pytest
 
-pytest: install
+pytest: develop
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
 
-lint: .venv/.dev-installed
+lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	node_modules/.bin/eslint .
 
 format: .venv/.dev-installed
 	$(BIN)/ruff check --fix-only .
@@ -35,7 +40,16 @@ format: .venv/.dev-installed
 docs: .venv/.dev-installed
 	$(BIN)/python -m tests.docs.reference
 
-oracle: .venv/.dev-installed $(GRAMMAR)
+# Moves the tested versions to the latest that pyproject.toml allows.
+versions: | $(UV)
+	$(UV) pip compile --quiet --upgrade --all-extras --no-annotate --python-version $(file < .python-version) \
+		--custom-compile-command 'make versions' --output-file constraints.txt pyproject.toml
+
+# Installs the wheel and a git URL with nothing pinned, outside the checkout, and uses each as a newcomer would.
+fresh-install: .venv/.dev-installed
+	$(BIN)/python -m tests.prove_install $(abspath $(UV))
+
+oracle: develop
 	$(BIN)/pytest --quiet tests/oracle/test_statements.py
 
 # Runs DAGs on a real Airflow, on loopback, and tests the preset on every state that it went through.
@@ -45,18 +59,19 @@ airflow: .venv/.dev-installed .venv/airflow-$(AIRFLOW)/bin/airflow
 	DBML_TEST_EVERY_STATE=1 $(BIN)/pytest --quiet tests/airflow -k "$(basename $(AIRFLOW))"
 	DBML_TEST_AIRFLOW=.venv/airflow-$(AIRFLOW)/bin/airflow $(BIN)/pytest --quiet tests/airflow/test_retraining_dag.py
 
-.venv/airflow-%/bin/airflow:
-	$(PYTHON) -m venv .venv/airflow-$*
-	.venv/airflow-$*/bin/pip install --quiet 'apache-airflow[postgres]==$*'
+# Airflow 2 and Superset do not run on dbml's own Python.
+.venv/airflow-%/bin/airflow: | .venv/.created
+	$(UV) venv --quiet --clear $(if $(filter 2.%,$*),--python 3.12) .venv/airflow-$*
+	$(UV) pip install --quiet --python .venv/airflow-$* 'apache-airflow[postgres]==$*'
 
 # Imports the dashboard into a clean Superset, on loopback, and opens every chart in Chromium.
 SUPERSET ?= .venv/superset/bin/superset
 superset: .venv/.dev-installed $(SUPERSET)
 	$(BIN)/python -m tests.bi.prove_superset $(SUPERSET) build/superset
 
-.venv/superset/bin/superset: tests/bi/superset-requirements.txt
-	$(PYTHON) -m venv .venv/superset
-	.venv/superset/bin/pip install --quiet --requirement $<
+.venv/superset/bin/superset: tests/bi/superset-requirements.txt | .venv/.created
+	$(UV) venv --quiet --clear --python 3.11 .venv/superset
+	$(UV) pip install --quiet --python .venv/superset --requirements $<
 	@touch $@
 
 # Fetches the page's third-party scripts again, at the versions that the table in their README names.
@@ -70,19 +85,22 @@ vendor:
 benchmark: .venv/.dev-installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check uv
 
-.venv/.core-installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable .
+.venv/.created: .python-version | $(UV)
+	$(UV) venv --quiet --clear .venv
 	@touch $@
 
-# uv is several times quicker. PyTorch alone comes by pip, whose settings may point to a build without CUDA.
-.venv/.dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --no-deps torch uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev,postgres,deep,web,dask]'
+.venv/.core-installed: pyproject.toml constraints.txt .venv/.created
+	$(INSTALL) .
+	@touch $@
+
+.venv/.dev-installed: pyproject.toml constraints.txt .venv/.created
+	$(INSTALL) '.[dev,postgres,deep,web,dask]'
 	@touch $@ .venv/.core-installed
 
-$(GRAMMAR): tests/oracle/package-lock.json
-	@command -v npm >/dev/null || { echo "The Oracle check needs Node.js. On Debian: apt-get install npm"; exit 1; }
-	npm ci --prefix tests/oracle --ignore-scripts --no-audit --no-fund
+$(NODE_MODULES): package-lock.json
+	@command -v npm >/dev/null || { echo "The lint and the Oracle check need Node.js 26, with npm."; exit 1; }
+	npm ci --ignore-scripts --no-audit --no-fund

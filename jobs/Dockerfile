@@ -1,7 +1,7 @@
 # Runs `dbml run`. From the project's root:
 #   docker build --file jobs/Dockerfile --tag dbml .
 #   docker run --env DBML_URL dbml
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 WORKDIR /source
 COPY pyproject.toml README.md ./
