@@ -71,7 +71,7 @@ class Step:
                     train(database, self.moment, most_moments=FEW_MOMENTS)
                 else:
                     score(database, self.moment)
-        except (DbmlError, DBAPIError, OSError):
+        except DbmlError, DBAPIError, OSError:
             os._exit(1)
 
     def start(self, *arguments: object) -> multiprocessing.Process:

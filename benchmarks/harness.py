@@ -140,7 +140,7 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     lines = [columns, ["---"] * len(columns), *([_cell(row.get(column, "")) for column in columns] for row in rows)]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|")
+        print("|", " | ".join(map(str.ljust, line, widths, strict=True)), "|")
 
 
 def _cell(value: object) -> str:

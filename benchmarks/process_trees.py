@@ -15,7 +15,7 @@ class Node:
     """A leaf has a token. A choice with a `memory` repeats what the other choice with that memory picked."""
 
     kind: str
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
     token: int = 0
     chance: float = 0.5
     memory: int = 0

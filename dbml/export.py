@@ -20,7 +20,7 @@ def write_csv(path: Path, frames: Iterable[pd.DataFrame]) -> None:
             pd.DataFrame(cells).to_csv(file, header=number == 0, index=False, lineterminator="\n")
 
 
-def _as_cells(name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _as_cells(name: str, column: pd.Series[Any]) -> pd.Series[Any]:
     if name.endswith(("_at", "_local")):
         times = pd.to_datetime(column, utc=True).dt.tz_localize(None)
         text = np.datetime_as_string(

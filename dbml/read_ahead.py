@@ -2,12 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
-def read_ahead(values: Iterable[Value], count: int) -> Iterator[Value]:
+def read_ahead[Value](values: Iterable[Value], count: int) -> Iterator[Value]:
     """Each value, once `count` more have been drawn. Where drawing one starts its work, that many run meanwhile."""
     ahead = deque[Value]()
     for value in values:

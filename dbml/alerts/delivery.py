@@ -99,7 +99,7 @@ def _send_all(messages: list[Message], target: str, url: str) -> str | None:
     return problem
 
 
-def open_sender(url: str) -> "Apprise | None":
+def open_sender(url: str) -> Apprise | None:
     import apprise
 
     # Their records quote URLs.
@@ -113,7 +113,7 @@ def open_sender(url: str) -> "Apprise | None":
         return None
 
 
-def _send(sender: "Apprise", message: Message) -> bool:
+def _send(sender: Apprise, message: Message) -> bool:
     title, body = message.title, message.body
     try:
         if not all(LITERAL_TARGET.match(service.url(privacy=True)) for service in sender):  # type: ignore[no-untyped-call]

@@ -90,7 +90,7 @@ def _track(folds: Sequence[int]) -> Iterator[int]:
     yield from track(folds, "Folds", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
-def _print(result: "Assessment") -> None:
+def _print(result: Assessment) -> None:
     say(
         f"{result.process}: {result.case_count:,} cases in {counted(result.variant_count, 'variant')}, "
         f"{result.repeated_variant_count:,} of them repeated."
@@ -119,7 +119,7 @@ def _print(result: "Assessment") -> None:
     say(f"It {verdict} be trusted to flag unexpected steps. {result.trust.reason}")
 
 
-def _row(name: str, spread: "Spread") -> list[str]:
+def _row(name: str, spread: Spread) -> list[str]:
     bar = ("#" * round(spread.mean * BAR_WIDTH)).ljust(BAR_WIDTH, ".")
     ceiling = round(spread.ceiling * BAR_WIDTH)
     return [

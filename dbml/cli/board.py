@@ -30,7 +30,7 @@ class Line(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def print_board(board: "Board", *, show_all: bool = False) -> None:
+def print_board(board: Board, *, show_all: bool = False) -> None:
     if board.scored_at:
         now = board.scored_at.astimezone(ZoneInfo(board.timezone))
         states = Counter([case.state for case in board.cases] + [run.state for run in board.runs])
@@ -48,7 +48,7 @@ def print_board(board: "Board", *, show_all: bool = False) -> None:
         say(note)
 
 
-def print_process(view: "ProcessView") -> None:
+def print_process(view: ProcessView) -> None:
     if schedule := view.schedule:
         terms = [f"{schedule.calendar} ({schedule.timezone}{', inferred' * (schedule.origin == 'inferred')})"]
         terms += [f"deadline {schedule.deadline}"] * bool(schedule.deadline)
@@ -71,7 +71,7 @@ def print_process(view: "ProcessView") -> None:
         say(f"At {now:%Y-%m-%d %H:%M} ({view.timezone}) it had no run open or due within a day.")
         return
 
-    def line(run: "ForecastRun", case_key: int | None) -> Line:
+    def line(run: ForecastRun, case_key: int | None) -> Line:
         start = spoken_time(run.expected_start_at, now)
         flags = _flag_notes([flag for flag in view.flags if flag.case_key == case_key])
         case = f"case {run.case_id}: " * bool(run.case_id)
@@ -87,7 +87,7 @@ def print_process(view: "ProcessView") -> None:
         say("\nThis is stale: no tick has run lately. Run `dbml score`, or check on `dbml run`.")
 
 
-def print_what_if(result: "WhatIf") -> None:
+def print_what_if(result: WhatIf) -> None:
     now = result.scored_at.astimezone(ZoneInfo(result.timezone))
     say(f"At {now:%a %Y-%m-%d %H:%M} ({result.timezone}), if {' and '.join(result.suppositions)}:")
     lines = [
@@ -109,7 +109,7 @@ def print_what_if(result: "WhatIf") -> None:
         say("That process does not wait behind it, so its forecast would not change.")
 
 
-def _worth_showing(board: "Board") -> list["ForecastRun"]:
+def _worth_showing(board: Board) -> list[ForecastRun]:
     """All that are held up or in trouble; then, while there is room, the first run of other processes."""
     shown: list[ForecastRun] = []
     processes = {case.process for case in board.cases}
@@ -120,7 +120,7 @@ def _worth_showing(board: "Board") -> list["ForecastRun"]:
     return shown[: 4 * SHOWN_RUNS]
 
 
-def _case_line(case: "FlaggedCase", now: datetime) -> Line:
+def _case_line(case: FlaggedCase, now: datetime) -> Line:
     done = "" if case.percent_complete is None else f" {case.percent_complete:.0f}%"
     delay = case.delay_seconds or 0
     lateness = f"{duration(abs(delay))} {'later' if delay > 0 else 'earlier'} than usual; "
@@ -130,7 +130,7 @@ def _case_line(case: "FlaggedCase", now: datetime) -> Line:
     )
 
 
-def _run_line(run: "ForecastRun", now: datetime) -> Line:
+def _run_line(run: ForecastRun, now: datetime) -> Line:
     waiting_on = run.waiting_on or (f"due {spoken_time(run.scheduled_at, now)}" if run.scheduled_at else "")
     is_unusual = run.eta_at is None or run.state not in {"waiting", "blocked_upstream"}
     return Line(
@@ -138,7 +138,7 @@ def _run_line(run: "ForecastRun", now: datetime) -> Line:
     )
 
 
-def _outlook(run: "FlaggedCase | ForecastRun", now: datetime) -> list[str]:
+def _outlook(run: FlaggedCase | ForecastRun, now: datetime) -> list[str]:
     day = (run.eta_at or now).astimezone(now.tzinfo)
     return [
         spoken_time(run.eta_at, now),
@@ -152,7 +152,7 @@ def _time_if_any(moment: datetime | None, now: datetime) -> str:
     return spoken_time(moment, now) if moment else ""
 
 
-def _verdict(run: "ForecastRun", now: datetime) -> str:
+def _verdict(run: ForecastRun, now: datetime) -> str:
     verdict = f"ETA {spoken_time(run.eta_at, now)}"
     if run.slack_seconds is not None:
         verdict += (
@@ -170,7 +170,7 @@ def _miss(probability: float | None, deadline_at: datetime | None, now: datetime
     return {"0%": "<1%", "100%": ">99%"}.get(text := f"{probability:.0%}", text)
 
 
-def _flag_notes(flags: Sequence["Flag"]) -> list[str]:
+def _flag_notes(flags: Sequence[Flag]) -> list[str]:
     more = [f"! {len(flags) - SHOWN_FLAGS:,} more flags, in dbml_anomalies"] * (len(flags) > SHOWN_FLAGS)
     return [f"! {flag.reason}" for flag in flags[:SHOWN_FLAGS]] + more
 

@@ -60,7 +60,7 @@ def demo(
         say(f"  {query};")
 
 
-def _open_empty(db: str | None, config: Path | None) -> "Database":
+def _open_empty(db: str | None, config: Path | None) -> Database:
     from dbml.database.connection import Database
     from dbml.demo import DEMO_FILE, remove_earlier_demo
     from dbml.settings import Settings, read_settings

@@ -79,7 +79,7 @@ def retrain(
     raise typer.Exit(any(result.outcome == FAILED for result in results))
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: Report) -> None:
     from dbml.drift.findings import DISTANCES, DURATION
 
     title = report.task + (f", model {report.model_id}" if report.model_id else "")
@@ -102,7 +102,7 @@ def _print_report(report: "Report") -> None:
     say(report.reason + ("" if report.action == "none" else f" `dbml retrain` would {report.action} now."))
 
 
-def _cells(finding: "Finding") -> list[str]:
+def _cells(finding: Finding) -> list[str]:
     figures = (figure(value, ".2f") for value in (finding.distance, finding.noise, finding.noise_limit))
     verdict = "DRIFTED" if finding.is_drifted else "too little history" if finding.noise_limit is None else "steady"
     return [", by ".join(filter(None, (finding.process, finding.feature))), *figures, verdict]

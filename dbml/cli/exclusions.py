@@ -92,7 +92,7 @@ def regime(
         say(_describe(found) if found else f"The statistics of {process} use its whole history.")
 
 
-def _describe(found: "Regime") -> str:
+def _describe(found: Regime) -> str:
     sentence = f"The statistics of {found.process} start at {found.started_at:%Y-%m-%d %H:%M} UTC."
     if found.usual_seconds is None:
         return f"{sentence} No run has finished since, so there are none yet."

@@ -54,7 +54,7 @@ def models(
             (print_json if as_json else _print_change)(change)
 
 
-def _print_models(stored: list["StoredModel"]) -> None:
+def _print_models(stored: list[StoredModel]) -> None:
     if not stored:
         say("There are no models yet, so predictions come from statistics. Run `dbml train`.")
         return
@@ -79,19 +79,19 @@ def _print_models(stored: list["StoredModel"]) -> None:
         say("Each error is from that model's own training. `dbml models compare` measures them on the same cases.")
 
 
-def _summary(model: "StoredModel") -> str | None:
+def _summary(model: StoredModel) -> str | None:
     if model.mae_seconds is None:
         return model.summary
     error, plain_error = (duration(value, digits=2) for value in (model.mae_seconds, model.statistics_mae_seconds))
     return f"mean error {error} (statistics alone: {plain_error}), {model.coverage:.1%} in interval"
 
 
-def _print_standings(standings: list["Standing"]) -> None:
+def _print_standings(standings: list[Standing]) -> None:
     say("On the latest finished cases that none of them was fitted to, best first:")
     print_errors({f"model {s.model_id} ({s.family}){', in use' if s.is_active else ''}": s.errors for s in standings})
 
 
-def _print_change(change: "Change") -> None:
+def _print_change(change: Change) -> None:
     without = "statistics" if change.task == "remaining_time" else "no model"
     now, before = (f"model {key}" if key else without for key in (change.model_id, change.previous_model_id))
     if change.task != "remaining_time":

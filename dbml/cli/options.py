@@ -32,7 +32,7 @@ AsScript = Annotated[bool, typer.Option("--sql", help="Print the script for a DB
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def open_database(url: str | None, config: Path | None, schema_name: str | None = None) -> "Database":
+def open_database(url: str | None, config: Path | None, schema_name: str | None = None) -> Database:
     from dbml.database.connection import Database
     from dbml.settings import DEFAULT_URL, read_settings
 
@@ -41,7 +41,7 @@ def open_database(url: str | None, config: Path | None, schema_name: str | None 
     return Database(url or os.environ.get("DBML_URL") or DEFAULT_URL, settings)
 
 
-def read_time(database: "Database", text: str) -> datetime:
+def read_time(database: Database, text: str) -> datetime:
     """A time from the command line. One without an offset is in the database's zone."""
     from dbml.database.stored_settings import stored_zone
     from dbml.times import parse_time

@@ -204,7 +204,7 @@ def groups(
     )
 
 
-def _print_scoring(scoring: "Scoring") -> None:
+def _print_scoring(scoring: Scoring) -> None:
     is_entities = scoring.task == "incident_risk"
     say(
         f"Model {scoring.model_id} scored {scoring.subject_count:,} {'entities' if is_entities else 'steps and runs'}: "
@@ -226,7 +226,7 @@ def _print_scoring(scoring: "Scoring") -> None:
     )
 
 
-def _print_figures(found: "Figures") -> None:
+def _print_figures(found: Figures) -> None:
     shares = found.average_precision, found.precision, found.recall, found.kind_precision
     counts = f"{found.moment_count:,}", f"{found.positive_count:,}"
     print_table(

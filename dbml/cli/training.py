@@ -125,7 +125,7 @@ def backtest(
         say(f"The report is in {report}.")
 
 
-def _print_search(search: "Search") -> None:
+def _print_search(search: Search) -> None:
     by_name: dict[str, list[float]] = {}
     for attempt in search.attempts:
         by_name.setdefault(attempt.recipe.name, []).append(attempt.mae_seconds)
@@ -136,7 +136,7 @@ def _print_search(search: "Search") -> None:
     say()
 
 
-def print_errors(rows: dict[str, "Errors"]) -> None:
+def print_errors(rows: dict[str, Errors]) -> None:
     print_table(
         ["", "cases", "predictions", "mean error", "statistics alone", "last ten runs", "in interval"],
         (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import xgboost
@@ -30,7 +30,7 @@ class Block(NamedTuple):
     row_numbers: NDArray[np.int64] | None = None
 
 
-Rows: TypeAlias = "Block | Dealt"
+type Rows = "Block | Dealt"
 
 
 def spread(*blocks: Block) -> list[Rows]:
@@ -48,7 +48,7 @@ def train_booster(
     parameters: Mapping[str, Any],
     training: Rows,
     rounds: int,
-    validation: "Rows | None" = None,
+    validation: Rows | None = None,
     patience: int | None = None,
     error_sum: ErrorSum | None = None,
 ) -> xgboost.Booster:

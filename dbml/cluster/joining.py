@@ -42,7 +42,7 @@ def join(database: Database, address: str) -> Iterator[Cluster]:
             raise DbmlError(
                 f"Several Dask workers at {address} died on the same share. See their logs; they may need more memory."
             ) from None
-        except (CancelledError, CommClosedError):
+        except CancelledError, CommClosedError:
             raise DbmlError(
                 f"The Dask cluster at {address} lost its scheduler, or a worker that held data. Try again."
             ) from None

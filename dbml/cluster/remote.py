@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from distributed import Client, Future
 from sqlalchemy import URL
 
-from dbml.cluster.shares import Result, Share
 from dbml.database.connection import Database, ReadingSession
 from dbml.database.session import Session
 from dbml.read_ahead import read_ahead
 from dbml.settings import Settings
 
-Value = TypeVar("Value")
-
 
 # Dask prints a task's arguments in its logs and on its dashboard, and this one holds the password.
 @dataclass(frozen=True, repr=False)
-class Reader(Generic[Share, Result]):
+class Reader[Share, Result]:
     """Runs on a worker, and leaves no connection open there."""
 
     url: URL
@@ -40,12 +37,14 @@ class Cluster:
     def width(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
 
-    def reader(self, session: Session, work: Callable[[Session, Share], Result]) -> Reader[Share, Result]:
+    def reader[Share, Result](
+        self, session: Session, work: Callable[[Session, Share], Result]
+    ) -> Reader[Share, Result]:
         """On PostgreSQL, every worker sees the very rows that `session` sees."""
         snapshot = session.export_snapshot() if isinstance(session, ReadingSession) else None
         return Reader(self.url, self.settings, snapshot, work)
 
-    def map(self, work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
+    def map[Share, Result](self, work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
         return (future.result() for future in read_ahead(_submit(self.client, work, shares), 2 * self.width()))
 
 
@@ -56,9 +55,9 @@ def _submit(client: Client, work: Callable[[Any], Any], shares: Iterable[object]
 
 
 # Dask names its tasks after these two.
-def dbml_work(work: Value) -> Value:
+def dbml_work[Value](work: Value) -> Value:
     return work
 
 
-def dbml_share(work: Callable[[Share], Result], share: Share) -> Result:
+def dbml_share[Share, Result](work: Callable[[Share], Result], share: Share) -> Result:
     return work(share)

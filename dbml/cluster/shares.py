@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from dbml.database.connection import Database, ReadingSession
 from dbml.database.session import Session
@@ -22,14 +22,12 @@ from dbml.read_ahead import read_ahead
 if TYPE_CHECKING:
     from dbml.cluster.remote import Cluster
 
-Share = TypeVar("Share")
-Result = TypeVar("Result")
 
 MOST_THREADS = min(4, os.cpu_count() or 1)
 # Each connection first makes its own work tables, which fewer moments do not repay.
 LEAST_MOMENTS_FOR_THREADS = 2000
 
-_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
@@ -50,7 +48,7 @@ def on_cluster(database: Database, address: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def current_cluster() -> "Cluster | None":
+def current_cluster() -> Cluster | None:
     return _cluster.get()
 
 
@@ -74,13 +72,15 @@ def share_size(count: int, most: int) -> int:
     return max(1, math.ceil(count / (rounds * workers)))
 
 
-def side_by_side(work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
+def side_by_side[Share, Result](work: Callable[[Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
     """The results in order, made only a little ahead of their reader."""
     cluster = _cluster.get()
     return cluster.map(work, shares) if cluster else map(work, shares)
 
 
-def map_shares(session: Session, work: Callable[[Session, Share], Result], shares: Iterable[Share]) -> Iterator[Result]:
+def map_shares[Share, Result](
+    session: Session, work: Callable[[Session, Share], Result], shares: Iterable[Share]
+) -> Iterator[Result]:
     """The same for work that reads the database.
 
     A worker or thread has its own session, so `work` sees only committed rows, and must fill its own work tables.
@@ -96,7 +96,7 @@ def map_shares(session: Session, work: Callable[[Session, Share], Result], share
     return map(partial(work, session), shares)
 
 
-def _in_threads(
+def _in_threads[Share, Result](
     session: ReadingSession, work: Callable[[Session, Share], Result], shares: Iterable[Share]
 ) -> Iterator[Result]:
     """The work is mostly the database's, and Python's lock is free meanwhile."""

@@ -25,7 +25,7 @@ SQLITE_LOCK_WAIT_SECONDS = 60
 class ReadingSession(Session):
     """It has written nothing, so other connections to its database can share its work."""
 
-    def __init__(self, connection: Connection, database: "Database") -> None:
+    def __init__(self, connection: Connection, database: Database) -> None:
         super().__init__(connection, database.settings)
         self.database = database
 
@@ -137,7 +137,7 @@ def parse_url(text: str | URL) -> URL:
     examples = "sqlite:///dbml.db, postgresql://user@host/name or oracle://user@host/?service_name=name"
     try:
         url = make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         # The text may hold a password, so it is not repeated.
         raise DbmlError(f"Cannot read the database URL. Write it like {examples}.") from None
     if "@" in (url.host or ""):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, CursorResult, Row, text
 
@@ -14,9 +14,7 @@ from dbml.settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
-    from _typeshed import DataclassInstance
 
-Record = TypeVar("Record", bound="DataclassInstance")
 
 FRAME_ROWS = 50_000
 # More than a tick runs, so that the next tick parses none of them again.
@@ -66,11 +64,11 @@ class Session:
         rows = self.result(name, **binds).mappings()
         return [record(*(_as_utc(row[name]) if name.endswith("_at") else row[name] for name in names)) for row in rows]
 
-    def frame(self, name: str, /, **binds: object) -> "pd.DataFrame":
+    def frame(self, name: str, /, **binds: object) -> pd.DataFrame:
         result = self.result(name, **binds)
         return as_frame(result, result.all())
 
-    def frames(self, name: str, /, **binds: object) -> Iterator["pd.DataFrame"]:
+    def frames(self, name: str, /, **binds: object) -> Iterator[pd.DataFrame]:
         """A large result, a piece at a time. An empty one still gives a frame, for its columns."""
         (select,) = render(name, self.dialect)
         with self.connection.execute(text(select).execution_options(stream_results=True), binds) as result:
@@ -86,7 +84,7 @@ class Session:
         """Make a work table exist, empty, ready for `insert`."""
         self.execute(render_macro("clear", self.dialect, work_table))
 
-    def insert(self, table: str, rows: "pa.Table") -> None:
+    def insert(self, table: str, rows: pa.Table) -> None:
         """Append rows by the database's bulk path. `table` and the column names are ours, never a user's."""
         from dbml.database.bulk import insert_rows
 
@@ -99,7 +97,7 @@ class Session:
         return [self.connection.execute(_parsed(statement), binds) for statement in statements]
 
 
-def as_frame(result: CursorResult[*tuple[Any, ...]], rows: Sequence[Row[*tuple[Any, ...]]]) -> "pd.DataFrame":
+def as_frame(result: CursorResult[*tuple[Any, ...]], rows: Sequence[Row[*tuple[Any, ...]]]) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame.from_records(list(map(tuple, rows)), columns=list(result.keys()), coerce_float=True)

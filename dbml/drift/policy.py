@@ -54,7 +54,7 @@ class Policy:
     tune_every: timedelta | None = None
 
     @classmethod
-    def from_settings(cls, settings: Settings, usual_tune_every: timedelta | None = None) -> "Policy":
+    def from_settings(cls, settings: Settings, usual_tune_every: timedelta | None = None) -> Policy:
         """Whoever names a period gets that period, and nothing else unless they name that too."""
         every, triggers = settings.retrain_every, settings.retrain_on
         is_period_named = "retrain_every" in settings.model_fields_set

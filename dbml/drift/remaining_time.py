@@ -99,7 +99,7 @@ def top_features(session: Session, model: Model, rows: pd.DataFrame) -> list[str
     return [name for name in names if name not in CALENDAR_FEATURES][:FEATURE_COUNT]
 
 
-def _recipe_in_use(database: Database) -> "Recipe | None":
+def _recipe_in_use(database: Database) -> Recipe | None:
     """What a user or a search chose is kept, where this host can still fit it."""
     from dbml.models.families.catalog import installed_families
     from dbml.models.recipes import Recipe

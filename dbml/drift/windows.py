@@ -40,7 +40,7 @@ class Windows:
             OUTSIDE,
         )
 
-    def back_to_back(self) -> "Windows":
+    def back_to_back(self) -> Windows:
         """The same window, against the weeks just before it."""
         return Windows(self.end_ms, self.start_ms)
 

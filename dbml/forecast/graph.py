@@ -59,7 +59,7 @@ class Run:
     # Whether it may still run. `ready_ms` is when it was due and its finished parents had ended.
     is_live: bool = False
     ready_ms: int = 0
-    parents: list["Run"] = field(default_factory=list)
+    parents: list[Run] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ class Estate:
             _waits(waits) if waits else from_log_knots((np.log(ASSUMED_WAIT_SECONDS) + WAIT_SPREAD * KNOTS).tolist())
         )
 
-    def outlook(self, process_key: int) -> "Outlook":
+    def outlook(self, process_key: int) -> Outlook:
         if process_key not in self._outlooks:
             self._outlooks[process_key] = Outlook(self._habits[process_key], self)
         return self._outlooks[process_key]

@@ -56,7 +56,7 @@ def _latest_values(events: pd.DataFrame, ignored: Sequence[str]) -> pd.DataFrame
     return distinct.take(numbers).set_axis(events.index).groupby(events["case_key"]).ffill()
 
 
-def _candidates(values: "pd.Series[str]", events: pd.DataFrame) -> Iterator[Candidate]:
+def _candidates(values: pd.Series[str], events: pd.DataFrame) -> Iterator[Candidate]:
     """Digits may be an amount or somebody's id, so they are tried as both."""
     yield Candidate(str(values.name), "text", _evidence(values, events))
     texts = values.cat.categories.astype(str)
@@ -79,7 +79,7 @@ def _evidence(values: pd.Series, events: pd.DataFrame) -> float:
     )
 
 
-def _codes(values: pd.Series, events: pd.DataFrame) -> "pd.Series[float]":
+def _codes(values: pd.Series, events: pd.DataFrame) -> pd.Series[float]:
     """The mean outcome of each common value, pulled towards none. A rare one would only give its cases away."""
     by_case = events["outcome"].groupby([values, events["case_key"]], observed=True).mean()
     totals = by_case.groupby(level=0, observed=True).agg(["sum", "size"])

@@ -15,7 +15,7 @@ MOST_SHUFFLED_ROWS = 20_000
 
 def shuffled_importance(
     session: Session, model: Model, moments: pd.DataFrame, rng: np.random.Generator
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """The seconds of MAE that shuffling each feature adds, most first. `moments` are rows as in `Samples`."""
     events = None
     if SEQUENCE_PART in model.parts:

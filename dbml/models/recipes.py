@@ -36,7 +36,7 @@ class Fit:
     problem: Problem
     pieces: dict[tuple[str, int | None], dict[str, bytes]]
 
-    def refit(self, everything: Samples) -> "Fit":
+    def refit(self, everything: Samples) -> Fit:
         problem, settings = replace(self.problem, training=everything), _settings_by_family(self.recipe)
         pieces = {
             (family, key): find_family(family).refit(of_process(problem, key), settings[family], parts)

@@ -50,7 +50,7 @@ class Samples:
     feature_names: list[str]
     encodings: Encodings = ()
 
-    def of_cases(self, cases: pd.DataFrame) -> "Samples":
+    def of_cases(self, cases: pd.DataFrame) -> Samples:
         return replace(self, rows=self.rows[self.rows["case_key"].isin(cases["case_key"])])
 
     def matrix(self) -> NDArray[np.float32]:
@@ -80,7 +80,7 @@ def training_cases(session: Session, until_ms: int, started_before_ms: int | Non
     return cases.assign(case_weight=case_weights(cases, starts))
 
 
-def case_weights(cases: pd.DataFrame, starts: pd.DataFrame) -> "pd.Series[float]":
+def case_weights(cases: pd.DataFrame, starts: pd.DataFrame) -> pd.Series[float]:
     """Later cases weigh more. And long cases are the ones still open, so each finished one also stands for those.
 
     If the cases that started early enough to run as long as this one did have half of the weight, it counts twice.

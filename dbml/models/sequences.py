@@ -31,7 +31,7 @@ class Sequences:
     lasts: Indexes
     features: NDArray[np.float32]
 
-    def of_moments(self, chosen: NDArray[Any]) -> "Sequences":
+    def of_moments(self, chosen: NDArray[Any]) -> Sequences:
         return replace(self, firsts=self.firsts[chosen], lasts=self.lasts[chosen], features=self.features[chosen])
 
     def read_rows(self) -> NDArray[np.bool_]:
@@ -43,7 +43,7 @@ class Sequences:
     def answers(self, run: Callable[[dict[str, NDArray[Any]]], NDArray[np.float32]]) -> NDArray[np.float32]:
         """Put every batch through `run`, and return a row for each moment, in their order."""
         moments, rows = zip(*((moments, run(inputs)) for moments, inputs in self.batches(SCORING_ROWS)), strict=True)
-        return np.concatenate(rows)[np.argsort(np.concatenate(moments))]
+        return np.asarray(np.concatenate(rows)[np.argsort(np.concatenate(moments))])
 
     def batches(
         self, row_count: int, rng: np.random.Generator | None = None

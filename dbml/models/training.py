@@ -51,7 +51,7 @@ class Training:
     is_promoted: bool = False
     validation: Errors | None = None
     family: str | None = None
-    search: "Search | None" = None
+    search: Search | None = None
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def split_cases(cases: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return cases[:cut], cases[cut:]
 
 
-def _of_cases(moments: pa.Table, case_keys: "pd.Series[int]") -> pa.Table:
+def _of_cases(moments: pa.Table, case_keys: pd.Series[int]) -> pa.Table:
     return moments.filter(pc.field("case_key").isin(pa.array(case_keys.tolist(), pa.int64())))
 
 

@@ -28,7 +28,7 @@ class Failures:
     common_kinds: list[str] = field(default_factory=list)
 
     @classmethod
-    def found_in(cls, session: Session, until_ms: int) -> "Failures":
+    def found_in(cls, session: Session, until_ms: int) -> Failures:
         session.run("risk/failures#number_training_runs", until_ms=until_ms)
         errors = session.frame("risk/failures#errors", from_ms=EARLIEST_MS)
         attribute = session.settings.failure_kind_attribute or find_attribute(

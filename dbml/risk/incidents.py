@@ -18,7 +18,7 @@ class Incidents:
     combined: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def found_in(cls, session: Session, until_ms: int, horizon_ms: int) -> "Incidents":
+    def found_in(cls, session: Session, until_ms: int, horizon_ms: int) -> Incidents:
         return cls(horizon_ms, combinations(feature_names(session, until_ms=until_ms), horizon_ms))
 
     def feature_names(self, session: Session, until_ms: int) -> list[str]:

@@ -45,7 +45,7 @@ class Limits:
     high: Matrix
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "Limits":
+    def of(cls, matrix: Matrix) -> Limits:
         bounds = np.tile([-1e38, 1e38], (matrix.shape[1], 1))
         for number, column in enumerate(matrix.T):
             if len(present := column[np.isfinite(column)].astype(np.float64)):
@@ -148,7 +148,7 @@ def learn(
     return Learner(train_booster(parameters, fitting, MOST_ROUNDS, later, PATIENCE_ROUNDS), odds_factor)
 
 
-def suggest(family: str, trial: "Trial") -> Settings:
+def suggest(family: str, trial: Trial) -> Settings:
     if family == "xgboost":
         return {
             "max_depth": trial.suggest_int("max_depth", 2, 8),

@@ -41,17 +41,17 @@ class Examples:
     def weights(self) -> Numbers:
         return self.rows["weight"].to_numpy(np.float64)
 
-    def where(self, wanted: NDArray[np.bool_]) -> "Examples":
+    def where(self, wanted: NDArray[np.bool_]) -> Examples:
         return Examples(self.rows[wanted], self.matrix[wanted], self.names)
 
-    def only(self, names: Sequence[str]) -> "Examples":
+    def only(self, names: Sequence[str]) -> Examples:
         return Examples(self.rows, self.matrix[:, [self.names.index(name) for name in names]], list(names))
 
-    def thinned(self, most_rows: int) -> "Examples":
+    def thinned(self, most_rows: int) -> Examples:
         rows = sample(self.rows.reset_index(drop=True), most_rows)
         return Examples(rows, self.matrix[rows.index], self.names)
 
-    def split(self) -> tuple["Examples", "Examples"]:
+    def split(self) -> tuple[Examples, Examples]:
         """The last quarter of the moments, after those whose outcome was known when it began. The rest is the gap."""
         moments = self.rows["moment_ms"].to_numpy()
         if not len(moments):

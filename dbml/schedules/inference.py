@@ -49,7 +49,7 @@ def fit(calendar: str, starts: Sequence[int], now_ms: int, zone: ZoneInfo, holid
     if not len(runs):
         return 0
     owners = np.maximum(np.searchsorted(runs - early_ms, starts, side="right") - 1, 0)
-    filled, due_count = len(set(owners)), max(int((runs <= now_ms - early_ms).sum()), owners[-1] + 1)
+    filled, due_count = len(set(owners)), max(int((runs <= now_ms - early_ms).sum()), int(owners[-1]) + 1)
     delays = np.abs(np.asarray(starts) - runs[owners])
     if (
         min(filled / due_count, filled / len(starts)) < LEAST_SHARE

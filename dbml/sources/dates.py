@@ -88,6 +88,6 @@ def _spelled_date(text: str) -> date | None:
         return None
     try:
         first, second = (parser.parse(text, default=filler, ignoretz=True) for filler in GAP_FILLERS)
-    except (ValueError, OverflowError, ArithmeticError):
+    except ValueError, OverflowError, ArithmeticError:
         return None
     return first.date() if first == second and first.time() == datetime.min.time() else None

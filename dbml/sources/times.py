@@ -194,7 +194,8 @@ def _clock_ms(parts: dict[str, pa.Array]) -> Integers:
     is_am, is_pm = (flags(pc.equal(pc.ascii_upper(parts["half"]), half)) for half in ("AM", "PM"))
     hour = hour + 12 * (is_pm & (hour < 12)) - 12 * (is_am & (hour == 12))
     ms = hour * HOUR_MS + minute * MINUTE_MS + second * 1000 + milli
-    return np.where((ms <= DAY_MS + 999) & (minute < 60) & (second <= 60) & ~(is_am & (hour > 12)), ms, -1)
+    is_valid = (ms <= DAY_MS + 999) & (minute < 60) & (second <= 60) & ~(is_am & (hour > 12))
+    return np.asarray(np.where(is_valid, ms, -1))
 
 
 def _utc_offsets(local_ms: Integers, zone: ZoneInfo) -> tuple[Integers, Integers]:

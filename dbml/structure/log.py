@@ -31,7 +31,7 @@ class Trace:
     moments: Integers
 
     @classmethod
-    def of(cls, steps: Iterable[int]) -> "Trace":
+    def of(cls, steps: Iterable[int]) -> Trace:
         """Steps that took no time, one after another."""
         variant = tuple(steps)
         numbers = np.arange(len(variant))
@@ -51,7 +51,7 @@ class Log:
     token_count: int
 
     @classmethod
-    def of(cls, traces: Sequence[Trace], token_count: int) -> "Log":
+    def of(cls, traces: Sequence[Trace], token_count: int) -> Log:
         """A variant keeps the trace whose steps overlap most, since that shows best which of them are parallel."""
         counts = Counter(trace.steps for trace in traces)
         examples: dict[Variant, Trace] = {}
@@ -59,11 +59,11 @@ class Log:
             examples[trace.steps] = max(trace, examples.get(trace.steps, trace), key=lambda each: each.overlap)
         return cls(list(examples.values()), np.array([counts[steps] for steps in examples], np.int64), token_count)
 
-    def subset(self, chosen: NDArray[Any]) -> "Log":
+    def subset(self, chosen: NDArray[Any]) -> Log:
         numbers = np.arange(len(self.traces))[chosen]
         return Log([self.traces[number] for number in numbers], self.counts[numbers], self.token_count)
 
-    def with_unseen(self, variants: Sequence[Variant]) -> "Log":
+    def with_unseen(self, variants: Sequence[Variant]) -> Log:
         """The same log, with more variants that have no cases."""
         return Log([*self.traces, *map(Trace.of, variants)], np.pad(self.counts, (0, len(variants))), self.token_count)
 
@@ -72,7 +72,7 @@ class Log:
         return [trace.steps for trace in self.traces]
 
     @cached_property
-    def states(self) -> "States":
+    def states(self) -> States:
         return States.of(self.variants)
 
     @cached_property
@@ -92,7 +92,7 @@ class States:
     following: Integers
 
     @classmethod
-    def of(cls, variants: Sequence[Variant]) -> "States":
+    def of(cls, variants: Sequence[Variant]) -> States:
         sizes = np.array([len(steps) + 1 for steps in variants], np.int64)
         last = np.fromiter(chain.from_iterable((BOUNDARY, *steps) for steps in variants), np.int64)
         return cls(np.repeat(np.arange(len(sizes)), sizes), count_within(sizes), last, np.roll(last, -1))

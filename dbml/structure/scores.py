@@ -47,7 +47,7 @@ def score(simulated: Integers, observed: Integers, is_held_out: Flags) -> Scores
     """Both have the cases of each of the log's variants, or a row of those for each of several draws."""
     shared = np.minimum(simulated, observed)
     fitness, precision, generalisation = (
-        float(shared[..., part].sum() / max(observed[..., part].sum(), 1))
+        float(shared[..., part].sum() / max(int(observed[..., part].sum()), 1))
         for part in (~is_held_out, slice(None), is_held_out)
     )
     return Scores(fitness, precision, generalisation)

@@ -60,7 +60,7 @@ def _follow_batch(session: Session, version: Version, now_ms: int) -> None:
                 }
                 likely += [after | step for step in _likely_steps(graph, trace, keys)]
         if cases[0].is_trusted:
-            surprises = find_surprises(graph, traces, list(map(_passed_count, cases, traces)))
+            surprises = find_surprises(graph, traces, list(map(_passed_count, cases, traces, strict=True)))
             for case, trace, as_logged, surprise in zip(cases, traces, logged, surprises, strict=True):
                 _set_flag(session, case, _describe(surprise, trace, as_logged, keys) if surprise else None, now_ms)
                 passed = surprise.position if surprise else len(trace.steps)

@@ -63,7 +63,7 @@ def read_traces(session: Session, statement: str, **binds: object) -> dict[int, 
     steps, edges = keys.tolist(), [*firsts.tolist(), len(cases)]
     return {
         number: Trace(tuple(steps[part]), starts[part], ends[part], moments[part])
-        for number, part in zip(numbers.tolist(), map(slice, edges, edges[1:]), strict=True)
+        for number, part in zip(numbers.tolist(), map(slice, edges[:-1], edges[1:], strict=True), strict=True)
     }
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
@@ -12,8 +12,6 @@ from sqlalchemy.exc import DBAPIError
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
 from dbml.web.reader import turn_at
-
-Result = TypeVar("Result")
 
 # A prediction is followed by a rest this many times as long, so ticks have four fifths of the time to themselves.
 REST_FACTOR = 4

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
@@ -15,9 +15,6 @@ from dbml.database.statements import render
 from dbml.errors import DbmlError
 from dbml.web.queries import Paging
 from dbml.web.schemas import Page, Row
-
-Result = TypeVar("Result")
-Shape = TypeVar("Shape", bound=Row)
 
 # With one for predictions, these fill SQLAlchemy's pool of five, so no request has to open a connection.
 READING_CONNECTIONS = 4
@@ -77,7 +74,7 @@ def select_page(session: Session, statement: str, query: Paging, **parameters: o
     return select(session, statement, **filters, **parameters, skipped=query.offset, fetched=query.limit + 1)
 
 
-def page_of(shape: type[Shape], rows: Sequence[Mapping[Any, Any]], query: Paging) -> Page[Shape]:
+def page_of[Shape: Row](shape: type[Shape], rows: Sequence[Mapping[Any, Any]], query: Paging) -> Page[Shape]:
     items = [shape.model_validate(dict(row)) for row in rows[: query.limit]]
     return Page(items=items, next_offset=query.offset + query.limit if len(rows) > query.limit else None)
 

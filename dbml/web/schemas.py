@@ -3,13 +3,12 @@
 import tomllib
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from dbml.database.statements import SQL_ROOT
 
-Item = TypeVar("Item")
 # SQLite and Oracle give UTC without saying so.
 Time = Annotated[datetime, AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))]
 
@@ -19,7 +18,7 @@ def _descriptions() -> dict[str, Any]:
     return tomllib.loads((SQL_ROOT / "descriptions.toml").read_text(encoding="utf-8"))
 
 
-def _describe_columns(schema: dict[str, Any], row: type["Row"]) -> None:
+def _describe_columns(schema: dict[str, Any], row: type[Row]) -> None:
     written = _descriptions()["columns"] | _descriptions()["own"].get(row.view, {})
     schema.setdefault("description", f"A row of {row.view}.")
     for name, column in schema["properties"].items():
@@ -31,7 +30,7 @@ class Row(BaseModel):
     view: ClassVar[str]
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_offset: int | None = Field(description="The offset of the next page; null on the last.")
 

@@ -48,7 +48,9 @@ class Airflow(Source):
     def show(self, state):
         for table, columns in self.columns.items():
             self.run(f"delete from {table}")
-            if rows := [list(map(self._stored, columns.values(), row)) for name, *row in state if name == table]:
+            if rows := [
+                list(map(self._stored, columns.values(), row, strict=True)) for name, *row in state if name == table
+            ]:
                 self.insert(table, *rows)
 
     def _stored(self, kind, text):

@@ -20,7 +20,7 @@ class BoostedTrees:
     def refit(self, problem: Problem, settings: Settings, fitted: dict[str, bytes]) -> dict[str, bytes]:
         return boosting.refit(problem.training, fitted, problem.interval_level, problem.seed, settings)
 
-    def suggest(self, trial: "Trial") -> Settings:
+    def suggest(self, trial: Trial) -> Settings:
         return {
             "max_depth": trial.suggest_int("xgboost_depth", 3, 8),
             "learning_rate": trial.suggest_float("xgboost_rate", 0.03, 0.2, log=True),

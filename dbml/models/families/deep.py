@@ -60,7 +60,7 @@ class Deep:
         """A second descent could end anywhere, with no cases left to check it on, so the first one stands."""
         return fitted
 
-    def suggest(self, trial: "Trial") -> Settings:
+    def suggest(self, trial: Trial) -> Settings:
         return {
             "width": trial.suggest_int("network_width", 16, 96, step=16),
             "layers": trial.suggest_int("network_layers", 1, 2),

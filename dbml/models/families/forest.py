@@ -47,7 +47,7 @@ class Forest:
     def refit(self, problem: Problem, settings: Settings, fitted: dict[str, bytes]) -> dict[str, bytes]:
         return self.fit(problem, settings)
 
-    def suggest(self, trial: "Trial") -> Settings:
+    def suggest(self, trial: Trial) -> Settings:
         return {
             "max_leaf_nodes": trial.suggest_int("forest_leaves", 16, 256, log=True),
             "min_samples_leaf": trial.suggest_int("forest_leaf_size", 3, 100, log=True),

@@ -42,7 +42,7 @@ def by_process(shared: bytes, own: Mapping[int, bytes], feature_count: int) -> b
 def require_parity(run_export: Callable[[], NDArray[Any]], expected: NDArray[Any]) -> None:
     try:
         found = run_export()
-    except (runtime_errors.Fail, runtime_errors.InvalidArgument, runtime_errors.RuntimeException):
+    except runtime_errors.Fail, runtime_errors.InvalidArgument, runtime_errors.RuntimeException:
         found = np.empty(0)
     if found.shape != expected.shape or not np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE):
         raise DbmlError(

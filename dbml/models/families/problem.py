@@ -50,5 +50,5 @@ class Family(Protocol):
     def refit(self, problem: Problem, settings: Settings, fitted: dict[str, bytes]) -> dict[str, bytes]:
         """The same again, where `problem.training` now has the validation cases too."""
 
-    def suggest(self, trial: "Trial") -> Settings:
+    def suggest(self, trial: Trial) -> Settings:
         """Settings for a search to try."""

@@ -107,7 +107,7 @@ def predicted_against_true(points: pd.DataFrame, unit: Unit) -> Markup:
     return as_svg(figure)
 
 
-def importance(added_seconds: "pd.Series[float]", unit: Unit) -> Markup:
+def importance(added_seconds: pd.Series[float], unit: Unit) -> Markup:
     figure, (panel,) = new_panels(1, 0.8 + 0.22 * len(added_seconds))
     panel.barh(list(added_seconds.index), added_seconds / unit.seconds, color=MODEL_COLOURS[0])
     panel.set(xlabel=f"MAE added by shuffling the feature, {unit.name}", ylim=(len(added_seconds) - 0.4, -0.6))

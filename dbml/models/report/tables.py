@@ -84,7 +84,7 @@ def strongest_pairs(matrices: dict[str, pd.DataFrame], count: int) -> pd.DataFra
     return pairs.sort_values("Spearman", key=abs, ascending=False).head(count)
 
 
-def _prefix_bands(lengths: "pd.Series[int]") -> "pd.Series[int]":
+def _prefix_bands(lengths: pd.Series[int]) -> pd.Series[int]:
     """Each short length alone, and longer ones in bands that grow by two fifths."""
     edges = np.unique(np.round(np.sqrt(2) ** np.arange(62))).astype(np.int64)
     return pd.Series(edges[np.searchsorted(edges, lengths, side="right") - 1], lengths.index)

@@ -62,5 +62,5 @@ def find_outliers(runs: pd.DataFrame) -> list[int]:
     return [int(key) for key in runs["case_key"][is_far][-forest.score_samples(points[is_far]) >= LEAST_ISOLATION]]
 
 
-def _off_level(values: "pd.Series[float]") -> "pd.Series[float]":
+def _off_level(values: pd.Series[float]) -> pd.Series[float]:
     return values - values.rolling(LEVEL_CASES, center=True, min_periods=1).median()

@@ -18,7 +18,8 @@ def outlier_factor(known: Floats, point: Floats, neighbours: int = NEIGHBOURS) -
     count = min(neighbours, len(known) - 1)
     # The new point is the last row. It is no column, because it is nobody's neighbour.
     points = np.vstack([known, point])
-    distances = np.sqrt(sum(np.subtract.outer(points[:, axis], known[:, axis]) ** 2 for axis in range(len(point))))
+    squares = (np.subtract.outer(points[:, axis], known[:, axis]) ** 2 for axis in range(len(point)))
+    distances = np.asarray(np.sqrt(sum(squares)))
     np.fill_diagonal(distances, np.inf)
     nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
     nearest_distances = np.take_along_axis(distances, nearest, axis=1)

@@ -48,7 +48,7 @@ def _line_items(text: IO[str]) -> Iterator[Item]:
         if line.strip():
             try:
                 yield number, DECODER.decode(line), line
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 yield number, None, line
 
 

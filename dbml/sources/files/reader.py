@@ -33,7 +33,7 @@ def open_file(
     with content.open() as stream:
         table = _read(content, stream, expected, options)
 
-        def watched(batches: Iterator[TextBatch]) -> Generator[TextBatch, None, None]:
+        def watched(batches: Iterator[TextBatch]) -> Generator[TextBatch]:
             for batch in batches:
                 yield batch
                 if on_progress:

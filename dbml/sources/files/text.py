@@ -181,7 +181,7 @@ def as_text(column: pa.Array) -> pa.Array:
     if not (pa.types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType)):
         try:
             return column.cast(pa.string())
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        except pa.ArrowNotImplementedError, pa.ArrowInvalid:
             pass
     return pa.array([value_text(value) for value in column.to_pylist()], pa.string())
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import URL, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -18,8 +18,6 @@ from sqlalchemy.exc import DBAPIError
 from dbml.database.connection import Database, parse_url
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-
-Result = TypeVar("Result")
 
 SQLITE_STEPS_PER_CHECK = 100_000
 SECRET_OPTION = re.compile(r"password|passwd|pwd|secret|token", re.IGNORECASE)
@@ -99,7 +97,7 @@ def too_slow(seconds: float) -> DbmlError:
     )
 
 
-def in_background(work: Callable[[], Result], patience_seconds: float | None) -> Callable[[], Result]:
+def in_background[Result](work: Callable[[], Result], patience_seconds: float | None) -> Callable[[], Result]:
     """Start `work`, and return what waits for it. No driver gives up on a frozen server, so the thread may be left."""
     future: Future[Result] = Future()
     # Counted from now, so that several silent sources cost one wait between them.

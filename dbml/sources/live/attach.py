@@ -194,7 +194,7 @@ def _keys_still_there(database: Database, earlier: Attachment, url: URL | None) 
     try:
         with access.reading_source(database, url, earlier.timeout_seconds, is_long=True) as session:
             return remote.read_keys(session, earlier.log, in_sql=not earlier.source_url) if earlier.log else None
-    except (DbmlError, DBAPIError):
+    except DbmlError, DBAPIError:
         # The table has changed under the old definition. Rows that keep their key are still replaced, not doubled.
         return None
 

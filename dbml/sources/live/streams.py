@@ -146,7 +146,7 @@ def _as_batch(stream: Stream, records: Sequence[Record]) -> TextBatch:
 def _as_array(cells: Sequence[Any], kind: ColumnKind) -> pa.Array:
     try:
         array = pa.array(cells)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         # A SQLite column may mix types.
         return pa.array([value_text(cell) for cell in cells], pa.string())
     is_utc = kind == "zoned" and pa.types.is_timestamp(array.type)

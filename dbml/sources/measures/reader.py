@@ -55,13 +55,13 @@ class Rows:
     kinds: pa.Array
     cells: dict[str, Cells]
 
-    def take(self, indices: Integers) -> "Rows":
+    def take(self, indices: Integers) -> Rows:
         cells = {name: Cells(numbers[indices], texts.take(indices)) for name, (numbers, texts) in self.cells.items()}
         entities, kinds = self.entities.take(indices), self.kinds.take(indices)
         return Rows(self.positions[indices], entities, self.occurred_ms[indices], kinds, cells)
 
     @staticmethod
-    def joined(parts: Sequence["Rows"]) -> "Rows":
+    def joined(parts: Sequence[Rows]) -> Rows:
         """The parts must have the same columns."""
         cells = {
             name: Cells(

@@ -147,7 +147,7 @@ class Choices:
         conditions = [Condition(token, 0, 0) for token in counted.tolist()] + [
             Condition(token, count + 1)
             for token in counted.tolist()
-            for count in range(min(runs[:, token].max(), MOST_COUNT))
+            for count in range(min(int(runs[:, token].max()), MOST_COUNT))
         ]
         conditions += self._unfinished_blocks(counted)
         holds = np.array([self.figures.holds(condition, self.rows) for condition in conditions], bool)

@@ -67,7 +67,8 @@ def enabled_pairs(places: list[Place], states: States, token_count: int) -> tupl
     pairs, open_counts = np.unique(
         open_states * token_count + np.repeat(owners[changes.col], spans), return_counts=True
     )
-    return np.divmod(pairs[open_counts == np.bincount(owners)[pairs % token_count]], token_count)
+    states, tokens = np.divmod(pairs[open_counts == np.bincount(owners)[pairs % token_count]], token_count)
+    return states, tokens
 
 
 def _predecessors(own_lanes: list[tuple[csr_array, list[int]]], concurrent: Flags) -> Integers:
