@@ -58,6 +58,7 @@ PREDICTIONS = """
     select process, case_id, model_id, remaining_seconds, remaining_low_seconds, remaining_high_seconds
     from dbml_predictions order by process, case_id
 """
+ANSWERS = {"predictions": PREDICTIONS, "risks": RISKS, "next_steps": NEXT_STEPS}
 
 
 def settings_for(folder, dialect):
@@ -147,12 +148,12 @@ def leave_work_queued(database, since, until):
     sync(database)
 
 
-def answers(database, now):
+def answers(database, now, names=tuple(ANSWERS)):
     """What the stored models say at the next tick."""
     score(database, now)
-    risk_scoring.score(database, now)
-    queries = {"predictions": PREDICTIONS, "risks": RISKS, "next_steps": NEXT_STEPS}
-    return {name: [list(row) for row in select(database, query)] for name, query in queries.items()}
+    if "risks" in names:
+        risk_scoring.score(database, now)
+    return {name: [list(row) for row in select(database, ANSWERS[name])] for name in names}
 
 
 def freeze(folder, url, dump):

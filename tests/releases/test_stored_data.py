@@ -13,12 +13,11 @@ import pytest
 import sqlalchemy
 
 from dbml.database.connection import Database, parse_url
-from dbml.database.refresh import refresh
 from dbml.database.schema import migrate
 from dbml.database.statements import report_names
-from dbml.monitoring.tick import score
+from dbml.history.refresh import refresh
 from dbml.settings import read_settings
-from tests.releases.freeze import DATABASES, PREDICTIONS, settings_for
+from tests.releases.freeze import DATABASES, answers, settings_for
 from tests.support import postgres
 from tests.support.logs import execute, select
 
@@ -60,36 +59,59 @@ def assert_unchanged(database, views):
         assert after.rows == before.rows, view
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_a_released_database_keeps_its_views_and_scores_as_it_did(release, dialect, database_url):
-    frozen = json.loads(lzma.decompress((release / DATABASES).read_bytes())).get(dialect)
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request, dialect, database_url):
+    """A release's database, not yet upgraded, and what its own code answered at the next tick."""
+    frozen = json.loads(lzma.decompress((request.param / DATABASES).read_bytes())).get(dialect)
     if frozen is None:
         pytest.skip(f"No {dialect} database was frozen.")
-    restore(database_url, dialect, frozen["dump"])
+    restore(database_url, dialect, frozen.pop("dump"))
+    with Database(database_url, settings_for(request.param, dialect)) as database:
+        yield database, frozen
 
-    with Database(database_url, settings_for(release, dialect)) as database:
-        execute(database, OWN_VIEW)
-        views = {view: read_view(database, view) for view in [*RELEASED_VIEWS, "late_runs"]}
-        assert [view for view, contents in views.items() if not contents.rows] == []
 
-        migrate(database)
+def test_a_released_database_keeps_its_views(release):
+    database, _ = release
+    execute(database, OWN_VIEW)
+    views = {view: read_view(database, view) for view in [*RELEASED_VIEWS, "late_runs"]}
+    assert [view for view, contents in views.items() if not contents.rows] == []
 
-        assert_unchanged(database, views)
-        for view in report_names():
-            read_view(database, view)
+    migrate(database)
 
-        refresh(database, full=True)
+    assert_unchanged(database, views)
+    for view in report_names():
+        read_view(database, view)
 
-        assert_unchanged(database, {view: views[view] for view in ("dbml_cases", "dbml_steps", "dbml_weekday_stats")})
 
-        execute(database, "insert into job_log values (7, 'c', 'verify', '2024-01-08 02:00:00', 'complete')")
-        score(database, datetime.fromisoformat(frozen["next_tick_at"]))
+def test_a_full_refresh_of_a_released_database_loses_no_row(release):
+    database, _ = release
+    views = {view: read_view(database, view) for view in ("dbml_cases", "dbml_steps", "dbml_weekday_stats")}
 
-        predictions = [list(row) for row in select(database, PREDICTIONS)]
-        assert predictions == [pytest.approx(row, abs=0.01) for row in frozen["predictions"]]
-        backups = select(database, "select case_id, state from dbml_cases where process = 'backup' order by case_id")
-        assert backups == [("a", "finished"), ("c", "finished")]
-        assert select(database, "select job, last_error from dbml_health where is_failing = 1") == []
+    migrate(database)
+    refresh(database, full=True)
+
+    for view, before in views.items():
+        # The process `backup` may have a case that was still queued.
+        after = read_view(database, view, len(before.columns))
+        assert [row for row in after.rows if row in before.rows or "backup" not in row] == before.rows, view
+
+
+def test_stored_models_answer_as_they_did_and_queued_work_is_done(release):
+    database, frozen = release
+    now = datetime.fromisoformat(frozen.pop("next_tick_at"))
+    backups = select(database, "select run from job_log where run = 'q'")
+    execute(database, "insert into job_log values (7, 'c', 'verify', '2024-01-08 02:00:00', 'complete')")
+
+    migrate(database)
+    found = answers(database, now, frozen)
+
+    for name, rows in frozen.items():
+        assert [row for row in found[name] if "backup" not in row[0]] == [
+            pytest.approx(row, abs=0.01) for row in rows if "backup" not in row[0]
+        ], name
+    states = select(database, "select case_id, state from dbml_cases where process = 'backup' order by case_id")
+    assert states == [(run, "finished") for (run,) in [("a",), ("c",), *backups]]
+    assert select(database, "select job, last_error from dbml_health where is_failing = 1") == []
 
 
 def test_the_config_file_of_revision_0007_means_what_it_did():
