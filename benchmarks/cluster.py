@@ -27,11 +27,11 @@ import pandas as pd
 from benchmarks.harness import describe_machine, print_table, throwaway_database, timed
 from dbml.cluster.boosting import Block, spread, train_booster
 from dbml.cluster.shares import map_shares, on_cluster
+from dbml.database.claims import claim
 from dbml.database.connection import Database
 from dbml.models.management import promote
 from dbml.models.training import train
 from dbml.monitoring.tick import score
-from dbml.operations.claims import claim
 from dbml.operations.scheduler import PERIODIC_JOBS
 from dbml.risk import training as risk_training
 from dbml.risk.backtest import backtest

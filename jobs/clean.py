@@ -3,8 +3,8 @@
 from datetime import timedelta
 from threading import Event
 
+from dbml.database.claims import outliving_outages
 from dbml.database.connection import Database
-from dbml.operations.claims import outliving_outages
 from dbml.operations.isolation import run_apart
 
 
@@ -14,7 +14,7 @@ def run(database: Database, stop: Event) -> None:
 
 
 def _clean(database: Database) -> timedelta:
-    from dbml.monitoring.anomalies.cleaning import clean
+    from dbml.history.cleaning import clean
 
     clean(database)
     return timedelta(days=1)

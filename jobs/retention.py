@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from threading import Event
 
+from dbml.database.claims import run_claimed
 from dbml.database.connection import Database
-from dbml.operations.claims import run_claimed
 from dbml.operations.retention import apply_retention
 
 

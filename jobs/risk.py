@@ -3,9 +3,9 @@
 from datetime import timedelta
 from threading import Event
 
+from dbml.database.claims import claim, outliving_outages, report_failure
 from dbml.database.connection import Database
 from dbml.database.health import record_success
-from dbml.operations.claims import claim, outliving_outages, report_failure
 from dbml.risk.scoring import EVERY, RISK_JOB, score_tasks
 from dbml.times import now_ms
 

@@ -2,8 +2,8 @@
 
 import logging
 
+from dbml.database.claims import outliving_outages
 from dbml.monitoring.workers import Worker
-from dbml.operations.claims import outliving_outages
 
 logger = logging.getLogger("dbml")
 

@@ -2,8 +2,8 @@
 
 from threading import Event
 
+from dbml.database.claims import outliving_outages, run_claimed
 from dbml.database.connection import Database
-from dbml.operations.claims import outliving_outages, run_claimed
 from dbml.operations.retention import PAUSE_SECONDS
 from dbml.structure.counts import count_traces, is_behind
 

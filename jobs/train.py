@@ -4,9 +4,9 @@ from datetime import timedelta
 from threading import Event
 
 from dbml import times
+from dbml.database.claims import CLAIM_LENGTH, outliving_outages
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
-from dbml.operations.claims import CLAIM_LENGTH, outliving_outages
 from dbml.operations.isolation import run_apart
 
 CHECK_EVERY = timedelta(hours=6)
@@ -22,7 +22,7 @@ def run(database: Database, stop: Event) -> None:
 
 def _retrain(database: Database) -> timedelta:
     from dbml.drift.retraining import BUSY, FAILED, TOO_LITTLE, retrain
-    from dbml.models.registry import REMAINING_TIME
+    from dbml.learning.registry import REMAINING_TIME
 
     results = retrain(database)
     if failures := [f"{result.task}: {result.message}" for result in results if result.outcome == FAILED]:

@@ -31,7 +31,7 @@ def loading(name: str, file: Path, kind: str = "events") -> Feature:
     return Feature(name, ["load", file, "--kind", kind], "dbml.sources.load:load_files", arguments)
 
 
-FULL_REFRESH = Feature("full refresh", ["refresh", "--full"], "dbml.database.refresh:refresh", {"full": True})
+FULL_REFRESH = Feature("full refresh", ["refresh", "--full"], "dbml.history.refresh:refresh", {"full": True})
 
 
 def learning(cut: datetime) -> list[Feature]:
@@ -57,7 +57,7 @@ def looking(cut: datetime, now: datetime, process: str) -> list[Feature]:
         Feature("score", ["score", "--as-of", now], "dbml.monitoring.tick:score", {"as_of": now}),
         Feature("status", ["status"], "dbml.monitoring.board:read_board"),
         Feature("models", ["models"], "dbml.models.management:list_models"),
-        Feature("clean", ["clean"], "dbml.monitoring.anomalies.cleaning:clean"),
+        Feature("clean", ["clean"], "dbml.history.cleaning:clean"),
         Feature("assess", ["assess", "--process", process], "dbml.structure.assessment:assess", {"process": process}),
         Feature("risk train", ["risk", "train", "--until", cut], "dbml.risk.training:train_all", {"until": cut}),
         Feature("risk score", ["risk", "score", "--as-of", now], "dbml.risk.scoring:score", {"as_of": now}),

@@ -27,7 +27,8 @@ def clean(db: DatabaseUrl = None, config: ConfigFile = None, as_json: AsJson = F
 
     Example: dbml clean
     """
-    from dbml.monitoring.anomalies import cleaning, overrides
+    from dbml.history import cleaning
+    from dbml.monitoring.anomalies import overrides
 
     with open_database(db, config) as database:
         cleaning.clean(database)

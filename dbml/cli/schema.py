@@ -60,7 +60,7 @@ def refresh(
     as_json: AsJson = False,
 ) -> None:
     """Bring the cases, steps and statistics up to date with the log."""
-    from dbml.database.refresh import refresh as refresh_caches
+    from dbml.history.refresh import refresh as refresh_caches
     from dbml.sources.live.registry import update_job_statements
     from dbml.sources.live.sync import sync
 

@@ -14,6 +14,7 @@ from dbml.settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+    from _typeshed import DataclassInstance
 
 
 FRAME_ROWS = 50_000
@@ -58,7 +59,7 @@ class Session:
     def value(self, name: str, /, **binds: object) -> Any:
         return self.result(name, **binds).scalar()
 
-    def records(self, record: type[Record], name: str, /, **binds: object) -> list[Record]:
+    def records[Record: DataclassInstance](self, record: type[Record], name: str, /, **binds: object) -> list[Record]:
         """Rows as dataclasses, whose fields pick the columns. An `_at` column becomes a time in UTC."""
         names = [field.name for field in fields(record)]
         rows = self.result(name, **binds).mappings()

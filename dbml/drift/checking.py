@@ -7,7 +7,6 @@ from datetime import datetime
 from dbml import times
 from dbml.database.connection import Database
 from dbml.database.health import describe
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.drift.findings import Check, Finding
 from dbml.drift.next_step import NextStep
@@ -16,6 +15,7 @@ from dbml.drift.remaining_time import RemainingTime
 from dbml.drift.risk import Risk
 from dbml.drift.task import Reference, Task
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh
 from dbml.risk.model import INCIDENT_RISK, STEP_FAILURE
 from dbml.sources.live.sync import sync
 

@@ -16,7 +16,8 @@ from dbml.drift.measures import FEATURE_COUNT, measure_distances, measure_durati
 from dbml.drift.task import Reference, Trained
 from dbml.drift.windows import Windows, choose_windows, sample_weeks
 from dbml.errors import DbmlError
-from dbml.models import registry, storage
+from dbml.learning import registry
+from dbml.models import storage
 from dbml.models.features import moments_at_times
 from dbml.models.importance import shuffled_importance
 from dbml.models.runtime import Model

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dbml import times
+from dbml.database.claims import claim
 from dbml.database.connection import Database
 from dbml.database.health import MESSAGE_LENGTH, describe
 from dbml.drift.checking import check_task, tasks_to_watch
 from dbml.drift.policy import Action
 from dbml.drift.task import Task, Trained
-from dbml.models import registry
-from dbml.operations.claims import claim
+from dbml.learning import registry
 
 FAILED, TOO_LITTLE, BUSY = "failed", "too_little", "busy"
 

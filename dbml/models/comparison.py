@@ -8,7 +8,8 @@ import pandas as pd
 
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
-from dbml.models import registry, storage
+from dbml.learning import registry
+from dbml.models import storage
 from dbml.models.features import in_batches
 from dbml.models.management import stored_models
 from dbml.models.replay import Errors, pooled, replay

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.models import registry
-from dbml.models.registry import REMAINING_TIME
+from dbml.learning import registry
+from dbml.learning.registry import REMAINING_TIME
 
 
 @dataclass(frozen=True)

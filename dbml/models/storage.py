@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.learning import registry
+from dbml.learning.registry import REMAINING_TIME, TRIAL_PREFIX
 from dbml.models.compiled import store_compiled
 from dbml.models.features import (
     compute_features,
@@ -19,7 +20,6 @@ from dbml.models.features import (
     request_moments,
     use_encodings,
 )
-from dbml.models.registry import REMAINING_TIME, TRIAL_PREFIX
 from dbml.models.replay import Errors
 from dbml.models.runtime import Model, write_outputs
 

@@ -15,7 +15,9 @@ from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_interval_level
 from dbml.errors import DbmlError
-from dbml.models import registry, storage
+from dbml.history.cleaning import clean
+from dbml.learning import registry
+from dbml.models import storage
 from dbml.models.compiled import compile_model
 from dbml.models.encodings import learn_encodings
 from dbml.models.families.catalog import SEQUENCE_FAMILIES, find_family, installed_families
@@ -28,7 +30,6 @@ from dbml.models.replay import Errors, case_errors, pooled, replay
 from dbml.models.runtime import Model
 from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
 from dbml.models.sequences import read_events
-from dbml.monitoring.anomalies.cleaning import clean
 from dbml.sources.live.sync import sync
 from dbml.times import now_ms, to_ms
 

@@ -10,11 +10,11 @@ from weakref import WeakKeyDictionary
 import sqlalchemy
 
 from dbml.database.health import record_failure, record_success
-from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
+from dbml.history.refresh import refresh_changed
+from dbml.learning.registry import active_key
 from dbml.models.compiled import write_outputs_by_sql
 from dbml.models.features import read_features
-from dbml.models.registry import active_key
 from dbml.models.runtime import Model, add_outputs
 from dbml.models.storage import read_model
 from dbml.monitoring.parts import ESTIMATING, MODEL, OPENING, PUBLISHING, Part, by_job

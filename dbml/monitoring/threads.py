@@ -9,8 +9,8 @@ import pyarrow as pa
 from dbml.cluster.shares import thread_count
 from dbml.database.connection import Database
 from dbml.database.health import describe
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
+from dbml.history.refresh import refresh
 from dbml.models.estimates import write_estimates
 from dbml.monitoring.shares import estimate, split_cases
 

@@ -13,9 +13,9 @@ from dbml.database.health import record_failure, record_success, stale_after
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.forecast.stage import forecast
+from dbml.history.regimes import watch_regimes
 from dbml.models.compiled import compiled_statement
 from dbml.models.storage import active_model
-from dbml.monitoring.anomalies.regimes import watch_regimes
 from dbml.monitoring.anomalies.step_outliers import flag_step_outliers
 from dbml.monitoring.core import Engine, Team, Tick, score_open_cases
 from dbml.monitoring.threads import Threads

@@ -16,8 +16,8 @@ from dbml import times
 from dbml.cluster.shares import thread_count
 from dbml.database.connection import Database
 from dbml.database.health import describe
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
+from dbml.history.refresh import refresh
 from dbml.monitoring.core import Tick
 from dbml.monitoring.shares import POLL_SECONDS, collect_shares, score_free_share
 from dbml.monitoring.threads import Threads

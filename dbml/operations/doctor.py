@@ -10,7 +10,7 @@ from dbml.alerts.delivery import URL_VARIABLE, alert_urls, open_sender
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.errors import DbmlError
-from dbml.models.registry import active_key
+from dbml.learning.registry import active_key
 from dbml.models.storage import usable_model
 from dbml.risk.model import TASKS, active_model
 from dbml.sources.live.sync import source_warnings

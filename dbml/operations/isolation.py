@@ -10,9 +10,9 @@ from threading import Event
 
 from sqlalchemy import URL
 
+from dbml.database.claims import is_claimed, report_failure, run_claimed
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
-from dbml.operations.claims import is_claimed, report_failure, run_claimed
 from dbml.settings import Settings
 
 NICENESS = 15

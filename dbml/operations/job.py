@@ -8,7 +8,6 @@ from typing import NamedTuple
 from dbml.database.connection import Database
 from dbml.database.health import stale_after
 from dbml.database.names import quote_name
-from dbml.database.refresh import refresh_changed
 from dbml.database.schema import SQLPLUS_SETTINGS
 from dbml.database.session import Session
 from dbml.database.statements import (
@@ -20,6 +19,7 @@ from dbml.database.statements import (
 )
 from dbml.database.version import known_revisions
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh_changed
 from dbml.monitoring.parts import ESTIMATING, MODEL, OPENING, PUBLISHING, by_job
 from dbml.sources.live.registry import update_job_statements
 from dbml.times import MILLISECOND

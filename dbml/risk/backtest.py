@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
 from dbml.export import write_csv
+from dbml.history.refresh import refresh
 from dbml.models.output_files import check_output_files
 from dbml.risk.answers import by_kind, score_shares
 from dbml.risk.model import INCIDENT_RISK, STEP_FAILURE, RiskModel, require_model

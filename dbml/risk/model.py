@@ -8,7 +8,7 @@ import numpy as np
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.learning import registry
 from dbml.models.runtime import UNREGISTERED_KEY, run_graph
 from dbml.risk.sampling import Matrix, Numbers
 

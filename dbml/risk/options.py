@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.learning import registry
 from dbml.risk.model import FAMILIES
 from dbml.risk.moments import DEFAULT_HORIZON_MS
 from dbml.risk.thresholds import require_precision

@@ -12,10 +12,10 @@ from dbml.alerts.delivery import alert_urls, deliver
 from dbml.alerts.risks import announce_risks
 from dbml.database.connection import Database
 from dbml.database.health import record_success, stale_after
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.history.refresh import refresh
+from dbml.learning import registry
 from dbml.risk.answers import by_kind, kind_columns, score_shares
 from dbml.risk.groups import update_groups
 from dbml.risk.model import INCIDENT_RISK, TASKS, RiskModel, active_model

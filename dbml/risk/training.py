@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from dbml.cluster.shares import map_shares, share_size
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.history.refresh import refresh
+from dbml.learning import registry
 from dbml.models.output_files import check_output_files
 from dbml.risk import gate
 from dbml.risk.findings import Findings, Training

@@ -8,8 +8,8 @@ from itertools import chain, islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
+from dbml.history.refresh import refresh_changed
 from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
 from dbml.sources.default_process import choose_process, plain_choice
 from dbml.sources.events import EventBatch, EventReader

@@ -13,13 +13,12 @@ import pyarrow as pa
 
 from dbml.database.connection import Database
 from dbml.database.ddl import NAME_LENGTH
-from dbml.database.lanes import prepare_lanes, refresh_in_lanes
-from dbml.database.refresh import refresh_changed
 from dbml.database.schema import migrate
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings, stored_zone
 from dbml.errors import DbmlError
-from dbml.schedules.kinds import SCHEDULE_KINDS
+from dbml.history.lanes import prepare_lanes, refresh_in_lanes
+from dbml.history.refresh import refresh_changed
 from dbml.schedules.runs import update_runs
 from dbml.sources.dry_run import scratch_like
 from dbml.sources.event_kind import EVENTS, status_advice
@@ -29,6 +28,7 @@ from dbml.sources.kind import Kind, Loading
 from dbml.sources.measures.kinds import ENTITY_KINDS
 from dbml.sources.options import LoadOptions
 from dbml.sources.reports import LoadReport, Rejection, SourceReport
+from dbml.sources.schedule_kinds import SCHEDULE_KINDS
 from dbml.times import find_zone, now_ms
 
 KINDS: dict[str, Kind] = {"events": EVENTS, **SCHEDULE_KINDS, **ENTITY_KINDS}

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.errors import DbmlError
 from dbml.export import write_csv
+from dbml.history.refresh import refresh
 from dbml.models.output_files import check_output_files
 from dbml.schedules.store import listed
 from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, Settings, require_family

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.models.registry import Version, read_version
+from dbml.learning.registry import Version, read_version
 from dbml.structure.judging import Surprise, chances_after, find_surprises
 from dbml.structure.log import BOUNDARY, Trace
 from dbml.structure.runtime import part_name

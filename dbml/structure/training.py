@@ -13,10 +13,10 @@ from typing import Any
 from sqlalchemy import URL
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.history.refresh import refresh
+from dbml.learning import registry
 from dbml.settings import Settings as DatabaseSettings
 from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, Settings, fit, is_installed
 from dbml.structure.log import Log

@@ -35,7 +35,7 @@ class Predictor:
         self._queued_count = 0
         self._rested_at = 0.0
 
-    async def run(self, predict: Callable[[Database], Result]) -> Result:
+    async def run[Result](self, predict: Callable[[Database], Result]) -> Result:
         busy = HTTPException(429, "Too many predictions are queued. Send one at a time.", RETRY_SOON)
         if self._queued_count >= MOST_QUEUED:
             raise busy
@@ -52,7 +52,7 @@ class Predictor:
         finally:
             self._queued_count -= 1
 
-    def _run(self, predict: Callable[[Database], Result]) -> Result:
+    def _run[Result](self, predict: Callable[[Database], Result]) -> Result:
         # Whatever fails here is the server's fault. A later DbmlError is the request's.
         refusal = 503
         try:

@@ -26,15 +26,15 @@ class Reader:
         self.database = database
         self._connections = asyncio.Semaphore(READING_CONNECTIONS)
 
-    async def read(self, work: Callable[[Session], Result]) -> Result:
+    async def read[Result](self, work: Callable[[Session], Result]) -> Result:
         """Run `work` on one snapshot. Requests queue without a thread, so a slow database stalls no static file."""
         async with turn_at(self._connections, HTTPException(503, "The database is too slow to answer. Try again.")):
             return await run_in_threadpool(self._read, work)
 
-    async def page(self, shape: type[Shape], statement: str, query: Paging) -> Page[Shape]:
+    async def page[Shape: Row](self, shape: type[Shape], statement: str, query: Paging) -> Page[Shape]:
         return await self.read(lambda session: page_of(shape, select_page(session, statement, query), query))
 
-    def _read(self, work: Callable[[Session], Result]) -> Result:
+    def _read[Result](self, work: Callable[[Session], Result]) -> Result:
         if self.database.is_new_file:
             raise HTTPException(503, f"{self.database.name} is gone. Put the file back.")
         try:

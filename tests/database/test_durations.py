@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dbml.database.refresh import refresh
+from dbml.history.refresh import refresh
 from dbml.settings import Settings
 from dbml.sources.load import load_files
 from tests.support.logs import DAY_MINUTES, event, load, run, select

@@ -8,11 +8,11 @@ from collections import namedtuple
 import pytest
 import sqlalchemy
 
-from dbml.database import lanes
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.history import lanes
+from dbml.history.refresh import refresh
 from dbml.simulation.history import Simulation
 from dbml.sources.load import load_table
 from tests.support.logs import event, load, select

@@ -5,9 +5,9 @@ import pytest
 import sqlalchemy
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.schema import migrate, migration_script
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh
 from dbml.settings import Settings
 from tests.support.logs import execute, load, run, select
 from tests.support.postgres import libpq_url

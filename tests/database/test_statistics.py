@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dbml.database.refresh import refresh
+from dbml.history.refresh import refresh
 from dbml.settings import Settings
 from tests.support.logs import DAY_MINUTES, event, load, nightly_runs, run, select, select_frame
 

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from dbml import times
 from dbml.cli.app import app
+from dbml.database.claims import run_claimed
 from dbml.database.connection import Database
 from dbml.drift import checking
 from dbml.drift.checking import check_drift
@@ -20,7 +21,6 @@ from dbml.errors import DbmlError
 from dbml.jobs import train as train_job
 from dbml.models import management, storage, training
 from dbml.models.recipes import Recipe
-from dbml.operations.claims import run_claimed
 from dbml.settings import Settings
 from tests.support.logs import DAY_MINUTES, at, execute, load, run, select
 from tests.support.training import on_one_database, store_constant_model
@@ -34,7 +34,7 @@ def set_day(monkeypatch):
     """Moves the clock, in every module that reads it."""
 
     def move(day):
-        for module in ("dbml.times", "dbml.models.registry", "dbml.models.training", "dbml.operations.claims"):
+        for module in ("dbml.times", "dbml.learning.registry", "dbml.models.training", "dbml.database.claims"):
             monkeypatch.setattr(f"{module}.now_ms", lambda: times.to_ms(at(day * DAY_MINUTES)))
 
     monkeypatch.setattr(checking, "TASKS", checking.TASKS[:1])

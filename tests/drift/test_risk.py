@@ -22,7 +22,7 @@ TRAINED_DAY, LAST_DAY = 70, 77
 @pytest.fixture
 def set_time(monkeypatch):
     def move(moment):
-        for module in ("dbml.times", "dbml.models.registry", "dbml.risk.training"):
+        for module in ("dbml.times", "dbml.learning.registry", "dbml.risk.training"):
             monkeypatch.setattr(f"{module}.now_ms", lambda: times.to_ms(moment))
 
     monkeypatch.setattr(fitting, "TRIALS", dict.fromkeys(fitting.TRIALS, 0))

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy
 
 from dbml.errors import DbmlError
-from dbml.models import registry
+from dbml.learning import registry
 from dbml.models.comparison import compare
 from dbml.models.management import Change, list_models, promote, roll_back
 from dbml.monitoring.tick import score

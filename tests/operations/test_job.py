@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.schema import migrate
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh
 from dbml.models.management import promote, roll_back
 from dbml.models.training import train
 from dbml.monitoring.tick import score

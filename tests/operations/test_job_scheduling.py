@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from dbml.cli.app import app
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
 from dbml.database.schema import migrate
+from dbml.history.refresh import refresh
 from dbml.operations.job import install_job, job_script, uninstall_job
 from tests.support import postgres
 from tests.support.logs import execute, select

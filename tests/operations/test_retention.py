@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from dbml.database.refresh import refresh
+from dbml.history.refresh import refresh
 from dbml.monitoring.tick import score
 from dbml.operations.retention import apply_retention
 from dbml.settings import Settings

@@ -15,7 +15,7 @@ from dbml.alerts.risks import announce_risks
 from dbml.cli.app import app
 from dbml.errors import DbmlError
 from dbml.jobs import risk as risk_job
-from dbml.models import registry
+from dbml.learning import registry
 from dbml.operations.doctor import doctor
 from dbml.risk import fitting
 from dbml.risk.backtest import backtest

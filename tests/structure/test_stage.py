@@ -6,8 +6,8 @@ from sqlalchemy import Engine
 from sqlalchemy import event as hooks
 
 from dbml.database.connection import ReadingSession
+from dbml.learning.registry import read_version
 from dbml.models.management import promote
-from dbml.models.registry import read_version
 from dbml.monitoring.tick import score
 from dbml.structure.stage import follow_cases
 from dbml.structure.training import Choice, train_next_steps, training_alongside

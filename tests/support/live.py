@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import text
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
+from dbml.history.refresh import refresh
 from dbml.sources.live.attach import attach
 from dbml.sources.live.definition import AttachOptions
 from dbml.sources.live.sync import sync

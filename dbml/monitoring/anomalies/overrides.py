@@ -7,10 +7,10 @@ from typing import Literal
 
 from dbml import times
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.monitoring.anomalies.regimes import DETECTOR, USER, update_regimes
+from dbml.history.refresh import refresh_changed
+from dbml.history.regimes import DETECTOR, USER, update_regimes
 
 Verdict = Literal["keep", "exclude", "auto"]
 

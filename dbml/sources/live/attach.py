@@ -11,11 +11,11 @@ from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh_changed
 from dbml.database.schema import migrate
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh_changed
 from dbml.schedules.runs import update_runs
 from dbml.sources.default_process import Choice, Names, choose_process, plain_choice
 from dbml.sources.dry_run import scratch_like

@@ -12,7 +12,6 @@ from sqlalchemy import text
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
-from dbml.schedules.kinds import MOST_ROWS
 from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
 from dbml.sources.files.text import TextTable, table_batches, value_text
 from dbml.sources.kind import Loading
@@ -20,6 +19,7 @@ from dbml.sources.live.definition import Attachment
 from dbml.sources.load import KINDS
 from dbml.sources.options import LoadOptions
 from dbml.sources.reports import SourceReport
+from dbml.sources.schedule_kinds import MOST_ROWS
 from dbml.times import find_zone, now_ms
 
 __all__ = ["MOST_ROWS", "Lists", "read_lists", "store_lists", "warnings_in"]

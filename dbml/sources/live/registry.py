@@ -10,10 +10,10 @@ import pyarrow as pa
 from pydantic import TypeAdapter
 
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh_changed
 from dbml.database.session import Session
 from dbml.database.stored_settings import utc_offsets
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh_changed
 from dbml.sources.live.definition import Attachment, Log
 from dbml.sources.live.job_statements import store_job_statements
 from dbml.sources.measures.store import remove_source

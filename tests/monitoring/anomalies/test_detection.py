@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dbml.monitoring.anomalies.change_points import latest_change
-from dbml.monitoring.anomalies.cleaning import find_outliers
+from dbml.history.change_points import latest_change
+from dbml.history.cleaning import find_outliers
 
 SEEDS = range(40)
 

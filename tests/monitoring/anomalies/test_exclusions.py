@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from dbml.cli.app import app
-from dbml.database.refresh import refresh
 from dbml.errors import DbmlError
-from dbml.monitoring.anomalies.cleaning import clean
+from dbml.history.cleaning import clean
+from dbml.history.refresh import refresh
 from dbml.monitoring.anomalies.overrides import override_cases, override_regime
 from dbml.monitoring.tick import score
 from tests.support.logs import DAY_MINUTES, at, load, run, select

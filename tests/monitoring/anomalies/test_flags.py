@@ -6,7 +6,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from dbml.database.refresh import refresh
+from dbml.history.refresh import refresh
 from dbml.monitoring.tick import score
 from dbml.simulation.history import Simulation
 from dbml.sources.load import load_table

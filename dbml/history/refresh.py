@@ -1,9 +1,9 @@
 """Brings the cache tables up to date with the raw log."""
 
 from dbml.database.connection import Database
-from dbml.database.lanes import prepare_lanes, refresh_in_lanes
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
+from dbml.history.lanes import prepare_lanes, refresh_in_lanes
 from dbml.times import now_ms
 
 BATCHED_ABOVE_CASES = 500

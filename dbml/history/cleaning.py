@@ -7,8 +7,8 @@ import pandas as pd
 
 from dbml import times
 from dbml.database.connection import Database
-from dbml.database.refresh import refresh
-from dbml.monitoring.anomalies.regimes import update_regimes
+from dbml.history.refresh import refresh
+from dbml.history.regimes import update_regimes
 
 LEAST_CASES = 30
 LEVEL_CASES = 31

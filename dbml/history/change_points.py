@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dbml.monitoring.anomalies.outlier_factor import Floats
+Floats = NDArray[np.float64]
 
 # Days here are days with runs. Seven outlast a weekend or a month end, and give every weekday a run to start from.
 LEAST_DAYS_AFTER = 7

@@ -6,15 +6,15 @@ import numpy as np
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.monitoring.anomalies.change_points import (
+from dbml.history.change_points import (
     LEAST_DAYS_AFTER,
     LEAST_DAYS_BEFORE,
     WINDOW_DAYS,
+    Floats,
     best_split,
     latest_change,
     weekday_effects,
 )
-from dbml.monitoring.anomalies.outlier_factor import Floats
 from dbml.times import DAY_MS
 
 # After its first look, a tick reads only this much of a process, if that has enough days with runs to judge by.
