@@ -30,7 +30,7 @@ class Read:
         return [(f"{from_ms(event['occurred_ms']):%H:%M}", event["event_type"]) for event in self.events]
 
 
-def read(folder, content, name="log.csv", event_types=None, **options):
+def read(folder, content, name="log.csv", event_types=None, hides_unmapped=False, **options):
     path = folder / name
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -43,7 +43,8 @@ def read(folder, content, name="log.csv", event_types=None, **options):
 
     with source.open() as table:
         zone = ZoneInfo(options.timezone or "UTC")
-        reader = EventReader(options, zone, event_types or {}, source.names.shared, table.decimal, read_again)
+        process = source.names.shared
+        reader = EventReader(options, zone, event_types or {}, process, table.decimal, read_again, hides_unmapped)
         batches = list(reader.read(table.batches))
     events = [event for batch in batches for event in batch.events.to_pylist()]
     return Read(

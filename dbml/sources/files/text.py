@@ -4,8 +4,8 @@ import csv
 import io
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from typing import Any
 
@@ -42,6 +42,9 @@ class TextBatch:
         if name not in self.cells.column_names:
             return pa.nulls(len(self.positions), pa.string())
         return self.cells[name].combine_chunks()
+
+    def without(self, names: Collection[str]) -> TextBatch:
+        return replace(self, cells=self.cells.select([name for name in self.cells.column_names if name not in names]))
 
     def raw_texts(self, indices: Integers) -> list[str]:
         """These rows as lines of CSV."""
