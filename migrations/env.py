@@ -31,6 +31,12 @@ def enter_schema(database: Database) -> tuple[str, ...]:
     )
 
 
+def retired_tables() -> tuple[str, ...]:
+    """A revision lists these and drops none itself: until the views are replaced, some still read them."""
+    revisions = context.script.walk_revisions()
+    return tuple(table for revision in revisions for table in getattr(revision.module, "retired_tables", ()))
+
+
 def upgrade(dialect: str) -> None:
     execute(statements.render("schema/transactions#wait_for_writers", dialect))
     views = statements.view_names(dialect)
@@ -44,6 +50,7 @@ def upgrade(dialect: str) -> None:
         return
     for view in views:
         execute(statements.render_macro("install_view", dialect, view))
+    execute(statements.render("schema/objects#drop_retired", dialect, tables=retired_tables()))
     for table in statements.work_table_names(dialect):
         execute(statements.render_macro("install_work_table", dialect, table))
     execute(statements.render("schema/analyze#install", dialect))

@@ -31,3 +31,12 @@ drop view {{ view }};
 {% for table in tables | default([]) %}
 drop table {{ table }};
 {% endfor %}
+
+-- name: drop_retired
+{% for table in tables | default([]) %}
+{% if dialect == "oracle" %}
+begin execute immediate 'drop table {{ table }}'; exception when others then if sqlcode <> -942 then raise; end if; end;;
+{% else %}
+drop table if exists {{ table }};
+{% endif %}
+{% endfor %}
