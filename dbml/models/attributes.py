@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dbml.models.features import Encoding
+from dbml.models.hindsight import is_hindsight
 
 ATTRIBUTE_SLOTS = 12
 MOST_CANDIDATES = 100
@@ -17,6 +18,7 @@ LEAST_VALUE_CASES = 30
 NUMBER_BINS = 10
 PLAIN_NUMBER = r"-?[0-9]*[.]?[0-9]+"
 CHECKING_SHARE = 0.3
+HINDSIGHT = "hindsight"
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,25 @@ class Candidate:
 
 
 def encode_attributes(
-    process_key: int, events: pd.DataFrame, ignored: Sequence[str], least_evidence: float
+    process_key: int, events: pd.DataFrame, newest: pd.DataFrame, ignored: Sequence[str], least_evidence: float
 ) -> Iterator[Encoding]:
-    """`events` has case_key, attributes and outcome, in the order of their cases' starts and then their own."""
+    """`events` has case_key, attributes and outcome, in the order of their cases' starts and then their own.
+
+    `newest` has the first events of the latest cases to start, whether or not they have ended.
+    """
     values = _latest_values(events, ignored)
     candidates = [max(_candidates(values[name], events), key=lambda found: found.evidence) for name in values]
     convincing = [candidate for candidate in candidates if candidate.evidence > least_evidence]
-    for slot, chosen in enumerate(sorted(convincing, key=lambda found: -found.evidence)[:ATTRIBUTE_SLOTS]):
+    live = _latest_values(newest, ignored).reindex(columns=values.columns).astype(object)
+    latest = newest.drop_duplicates("case_key", keep="last").rename(columns={"event_number": "event_count"})
+    slots = list(range(ATTRIBUTE_SLOTS))
+    for chosen in sorted(convincing, key=lambda found: -found.evidence):
+        if not slots:
+            break
+        if is_hindsight(chosen.name, values[chosen.name], events, latest.assign(value=live[chosen.name])):
+            yield Encoding(process_key, HINDSIGHT, 0, chosen.name, None)
+            continue
+        slot = slots.pop(0)
         yield Encoding(process_key, chosen.kind, slot, f'"{_as_stored(chosen.name)}":"', None)
         if chosen.kind == "text":
             for value, code in _codes(values[chosen.name], events).items():

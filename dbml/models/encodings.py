@@ -1,13 +1,13 @@
 """Learns the lookup rows that turn activities and attributes into features. dbml_work_encodings describes them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dbml.database.session import Session
-from dbml.models.attributes import encode_attributes
+from dbml.models.attributes import HINDSIGHT, encode_attributes
 from dbml.models.features import Encoding, Encodings
 
 MOST_EVENTS = 120_000
@@ -23,14 +23,23 @@ CASELOAD_BUSY_SHARE = 0.5
 CASELOAD_UNIT_SHARE = 0.01
 
 
-def learn_encodings(session: Session, cases: pd.DataFrame, rng: np.random.Generator) -> Encodings:
-    """`cases` must leave out those that validate the model, since codes are made from outcomes."""
+def learn_encodings(session: Session, cases: pd.DataFrame, rng: np.random.Generator, known_ms: int) -> Encodings:
+    """`cases` must leave out those that validate the model, since codes are made from outcomes.
+
+    The latest cases to start by `known_ms` show which attributes a case has while it is open.
+    """
     units = _caseload_units(session, cases)
     rows = [Encoding(process_key, "caseload", 0, None, unit_ms) for process_key, unit_ms in units.items()]
     for _, events in _sample_events(session, cases, rng).groupby("process_key"):
         process_key = int(events["process_key"].iloc[0])
-        rows += _encode_process(process_key, events, process_key in units, session.settings.ignored_attributes)
+        rows += _encode_process(session, process_key, events, process_key in units, known_ms)
     return rows
+
+
+def hindsight_note(encodings: Encodings) -> str:
+    """A sentence to follow others, or nothing."""
+    names = ", ".join(sorted({repr(row.label) for row in encodings if row.kind == HINDSIGHT}))
+    return names and f" Left out as hindsight, which a case does not show while it is open: {names}."
 
 
 def _caseload_units(session: Session, cases: pd.DataFrame) -> dict[int, float]:
@@ -62,7 +71,7 @@ def _sample_events(session: Session, cases: pd.DataFrame, rng: np.random.Generat
 
 
 def _encode_process(
-    process_key: int, events: pd.DataFrame, is_caseload: bool, ignored: Sequence[str]
+    session: Session, process_key: int, events: pd.DataFrame, is_caseload: bool, known_ms: int
 ) -> Iterator[Encoding]:
     if not is_caseload and events["attributes"].isna().all():
         return
@@ -80,4 +89,6 @@ def _encode_process(
             yield Encoding(process_key, "landmark", activity_key, None, slot)
     least_evidence = CASELOAD_EVIDENCE if is_caseload else CHAIN_EVIDENCE
     unexplained = events["rank"] - events.join(codes, on=["activity_key", "event_type"])["code"]
-    yield from encode_attributes(process_key, events.assign(outcome=unexplained), ignored, least_evidence)
+    newest = session.frame("training/cases#newest_events", process_key=process_key, known_ms=known_ms)
+    ignored = session.settings.ignored_attributes
+    yield from encode_attributes(process_key, events.assign(outcome=unexplained), newest, ignored, least_evidence)

@@ -19,7 +19,7 @@ from dbml.history.cleaning import clean
 from dbml.learning import registry
 from dbml.models import storage
 from dbml.models.compiled import compile_model
-from dbml.models.encodings import learn_encodings
+from dbml.models.encodings import hindsight_note, learn_encodings
 from dbml.models.families.catalog import SEQUENCE_FAMILIES, find_family, installed_families
 from dbml.models.families.problem import Problem
 from dbml.models.features import in_batches
@@ -69,6 +69,7 @@ class _History:
     """Cases, oldest first, and the sample drawn from them, split by time."""
 
     cases: pd.DataFrame
+    known_ms: int
     recent: pd.DataFrame
     moments: pa.Table
     samples: Samples
@@ -101,8 +102,11 @@ def train(
     clean(database)
     with database.reading() as session:
         cases = training_cases(session, until_ms, to_ms(started_before) if started_before else None)
-        history = _draw_history(session, cases, model, seed, most_moments) if len(cases) >= LEAST_CASES else None
-        if history is None or history.problem.is_empty:
+        if len(cases) < LEAST_CASES:
+            return _too_little(len(cases))
+        known_ms = min(until_ms, to_ms(started_before) - 1) if started_before else until_ms
+        history = _draw_history(session, cases, known_ms, model, seed, most_moments)
+        if history.problem.is_empty:
             return _too_little(len(cases))
         inner = _search_problem(session, history, seed, most_moments) if model == AUTO else None
 
@@ -112,13 +116,16 @@ def train(
 
         found = search(inner, time_limit or DEFAULT_TIME_LIMIT)
     recipe = found.chosen if found else recipe or Recipe("xgboost" if model == AUTO else model)
-    return replace(_fit_and_judge(database, history, recipe, until_ms), search=found)
+    training = _fit_and_judge(database, history, recipe, until_ms)
+    return replace(training, message=training.message + hindsight_note(history.samples.encodings), search=found)
 
 
-def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int, most_moments: int | None) -> _History:
+def _draw_history(
+    session: Session, cases: pd.DataFrame, known_ms: int, model: str, seed: int, most_moments: int | None
+) -> _History:
     rng = np.random.default_rng(seed)
     earlier, recent = split_cases(cases)
-    encodings = learn_encodings(session, earlier, rng)
+    encodings = learn_encodings(session, earlier, rng, known_ms)
     moments = draw_moments(cases, rng, encodings, most_moments)
     samples = collect_samples(session, moments, cases, encodings)
     problem = Problem(samples.of_cases(earlier), samples.of_cases(recent), stored_interval_level(session), seed)
@@ -126,7 +133,7 @@ def _draw_history(session: Session, cases: pd.DataFrame, model: str, seed: int, 
     families = installed_families() if model == AUTO and not _is_scored_in_database(session) else [model]
     if set(families) & set(SEQUENCE_FAMILIES) and not problem.is_empty:
         problem = replace(problem, events=read_events(session, samples.rows))
-    return _History(cases, recent, moments, samples, problem)
+    return _History(cases, known_ms, recent, moments, samples, problem)
 
 
 def _search_problem(session: Session, history: _History, seed: int, most_moments: int | None) -> Problem:
@@ -134,7 +141,7 @@ def _search_problem(session: Session, history: _History, seed: int, most_moments
     earlier, _ = split_cases(history.cases)
     if history.samples.encodings:
         # They are made from outcomes, so they must be learned again without the cases that will choose.
-        return _draw_history(session, earlier, AUTO, seed, most_moments).problem
+        return _draw_history(session, earlier, history.known_ms, AUTO, seed, most_moments).problem
     fitting, choosing = map(history.samples.of_cases, split_cases(earlier))
     return replace(history.problem, training=fitting, validation=choosing)
 

@@ -4,6 +4,7 @@
 --   landmark: activity `subject` has slot number `code`
 --   number, text: the attribute whose JSON starts with `label` has slot `subject`
 --   value: code stands for the text `label` in slot `subject`
+--   hindsight: training left out the attribute named `label`
 -- key: process_key, kind, subject, label
 select e.process_key, e.kind, e.subject, e.label, e.code
 from dbml_active_models active

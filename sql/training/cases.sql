@@ -2,6 +2,9 @@
 {% from "events/_rules.sql" import net_time_left %}
 {% from "features/_rules.sql" import is_logged_as %}
 {% from "statistics/_hung.sql" import hung_limits %}
+{% set attributes -%}
+(select logged.attributes from dbml_events logged where {{ is_logged_as("e", "logged") }} {{ first_rows(1) }})
+{%- endset %}
 
 -- name: choose
 {{ clear("dbml_work_training_cases") }}
@@ -52,13 +55,26 @@ from (
 -- name: events
 -- Of the training cases that dbml_work_requests names.
 select
-    c.process_key, c.case_key, e.activity_key, e.event_type, c.ended_ms - e.occurred_ms as remaining_ms,
-    (select logged.attributes from dbml_events logged where {{ is_logged_as("e", "logged") }} {{ first_rows(1) }})
-        as attributes
+    c.process_key, c.case_key, e.activity_key, e.event_type, e.event_number, c.net_ms,
+    c.ended_ms - e.occurred_ms as remaining_ms, {{ attributes }} as attributes
 from dbml_work_requests wanted
 {{ lookup }} dbml_work_training_cases c on c.case_key = wanted.case_key
 {% call join_by_index("dbml_clean_events", "e") %}e.case_key = c.case_key and e.occurred_ms <= c.ended_ms{% endcall %}
 order by c.started_ms, c.case_key, e.event_number;
+
+-- name: newest_events
+select
+    c.case_key, case when c.ended_ms <= :known_ms then 0 else 1 end as is_open, e.event_number,
+    {{ attributes }} as attributes
+from (
+    select case_key, started_ms, ended_ms from dbml_case_facts
+    where process_key = :process_key and started_ms <= :known_ms
+    order by started_ms desc, case_key desc
+    {{ first_rows(50) }}
+) c
+{% call join_by_index("dbml_clean_events", "e") %}e.case_key = c.case_key and e.event_number <= 200{% endcall %}
+where e.occurred_ms <= :known_ms
+order by c.started_ms desc, c.case_key desc, e.event_number;
 
 -- name: targets
 select

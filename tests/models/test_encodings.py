@@ -64,7 +64,8 @@ def claims_database(new_database):
 
 def encodings_at(database, minutes):
     with database.reading() as session:
-        return learn_encodings(session, training_cases(session, to_ms(at(minutes))), np.random.default_rng(0))
+        until_ms = to_ms(at(minutes))
+        return learn_encodings(session, training_cases(session, until_ms), np.random.default_rng(0), until_ms)
 
 
 def features_of(database, encodings, moments):
