@@ -38,7 +38,6 @@ class EventReader:
 
     `default_process` is for a source that names none, and `decimal` is the mark that its format suggests.
     `read_again` gives the source's batches once more, for when early dates do not settle day and month.
-    With `hides_unmapped`, the text of a rejected row shows only the columns that hold a field.
     """
 
     def __init__(
@@ -49,9 +48,7 @@ class EventReader:
         default_process: str,
         decimal: str | None = ".",
         read_again: Callable[[], Iterable[TextBatch]] = tuple,
-        hides_unmapped: bool = False,
     ) -> None:
-        self.hides_unmapped = hides_unmapped
         self.options, self.default_process, self.read_again = options, default_process, read_again
         self.decimal = options.decimal or decimal
         self.statuses = StatusReader(event_types)
@@ -128,8 +125,8 @@ class EventReader:
         status = self.statuses.read(status_texts)
         start = self.times.read(self.fields.read(batch, "started_at" if is_step else "occurred_at"))
         end = self.times.read(self.fields.read(batch, "ended_at"))
-        shown = batch.without(self.fields.unused(self.names)) if self.hides_unmapped else batch
-        is_kept, rejections = reject(shown, self._faults(process, case_id, activity, status, start, end))
+        faults = self._faults(process, case_id, activity, status, start, end)
+        is_kept, rejections = reject(batch, faults, self.fields, process=process, case_id=case_id)
         if is_step:
             is_unended = is_kept & (end.ms == NO_TIME) & ~np.isin(status, [EMPTY, START, PROGRESS, SKIPPED])
             self.oddities["Finished steps with no end time, taken to end as they started"] += int(is_unended.sum())

@@ -78,7 +78,8 @@ select
     end) as reason,
     {% endif %}
     {{ native.json(log.attributes) if log.attributes else text("null") }} as attributes,
-    {{ native.line(log.columns | map(attribute="cell") | list) }} as raw_text
+    {{ native.line(log.columns | map(attribute="cell") | list) }} as raw_text,
+    {{ native.line(log.mapped | map(attribute="cell") | list) }} as mapped_text
 from (
     select
         row_order

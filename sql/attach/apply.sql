@@ -65,8 +65,12 @@ select
 from dbml_work_live_changes c
 left join dbml_processes p on p.process = c.process and c.fault is null;
 
-insert into dbml_rejections (source_key, position, reason, raw_text)
-select source_key, position, fault, raw_text from dbml_work_live_changes where fault <> 'waiting';
+insert into dbml_rejections (source_key, position, reason, raw_text, mapped_text, process, case_id)
+select
+    source_key, position, fault, raw_text, mapped_text,
+    case when length(process) <= 500 then process end, case when length(case_id) <= 500 then case_id end
+from dbml_work_live_changes
+where fault <> 'waiting';
 
 {{ run("attach/events") }}
 {{ run("attach/exported#after_reading") }}

@@ -101,7 +101,7 @@ select
             || case when run_number > 1 then ' #' || {{ text("run_number") }} else '' end
     end as case_id,
     case when row_shape in ('case', 'only_step') then coalesce(activity, process) else activity end as activity,
-    meaning, row_count, attributes, raw_text,
+    meaning, row_count, attributes, raw_text, mapped_text,
     start_ms as logged_start_ms,
     end_ms as logged_end_ms,
     first_start_ms as start_ms,

@@ -41,7 +41,7 @@ found as (
 )
 select
     r.source_key, r.now_ms, r.row_order, r.twin_key as row_key, r.digest, r.run_number,
-    r.process, r.case_id, r.activity, r.row_count, r.reason, r.attributes, r.raw_text,
+    r.process, r.case_id, r.activity, r.row_count, r.reason, r.attributes, r.raw_text, r.mapped_text,
     r.known_position,
     case when r.step_back_ms > {{ jitter_ms }} then 1 else 0 end as has_stepped_back,
     {% for time in ["start", "end"] %}

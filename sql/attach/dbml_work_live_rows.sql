@@ -12,6 +12,7 @@ select
     row_count,
     {{ text("event_type") }} as reason,
     attributes,
-    attributes as raw_text
+    attributes as raw_text,
+    attributes as mapped_text
 from dbml_events
 where 1 = 0

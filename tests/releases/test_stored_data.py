@@ -78,6 +78,10 @@ def test_a_released_database_keeps_its_views(release):
 
     migrate(database)
 
+    # The text of a rejected row held columns that were never mapped. It is kept, and no longer shown.
+    columns, rejected = views["dbml_rejected_events"]
+    assert sorted(select(database, "select raw_text from dbml_rejections")) == sorted(row[3:] for row in rejected)
+    views["dbml_rejected_events"] = Contents(columns, [(*row[:3], None) for row in rejected])
     assert_unchanged(database, views)
     for view in report_names():
         read_view(database, view)

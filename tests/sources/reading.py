@@ -30,7 +30,7 @@ class Read:
         return [(f"{from_ms(event['occurred_ms']):%H:%M}", event["event_type"]) for event in self.events]
 
 
-def read(folder, content, name="log.csv", event_types=None, hides_unmapped=False, **options):
+def read(folder, content, name="log.csv", event_types=None, **options):
     path = folder / name
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -43,13 +43,12 @@ def read(folder, content, name="log.csv", event_types=None, hides_unmapped=False
 
     with source.open() as table:
         zone = ZoneInfo(options.timezone or "UTC")
-        process = source.names.shared
-        reader = EventReader(options, zone, event_types or {}, process, table.decimal, read_again, hides_unmapped)
+        reader = EventReader(options, zone, event_types or {}, source.names.shared, table.decimal, read_again)
         batches = list(reader.read(table.batches))
     events = [event for batch in batches for event in batch.events.to_pylist()]
     return Read(
         sorted(events, key=lambda event: event["position"]),
-        [tuple(row.values()) for batch in batches for row in batch.rejections.to_pylist()],
+        [tuple(row.values())[:3] for batch in batches for row in batch.rejections.to_pylist()],
         " ".join(table.notes + reader.notes()),
         reader.fields.described(),
     )

@@ -124,11 +124,6 @@ def test_a_rejected_row_keeps_its_reason_and_text(tmp_path, row, reason):
     assert set(result.column("case_id")) == {"2"}
 
 
-def test_a_rejected_row_can_hide_the_columns_that_hold_no_field(tmp_path):
-    result = read(tmp_path, "case_id,iban,occurred_at\n1,XX00,soon\n", hides_unmapped=True)
-    assert result.rejections == [(2, "unreadable time", "1,soon")]
-
-
 def test_with_no_case_id_each_row_is_a_whole_case_of_its_job(tmp_path):
     rows = [f"backup,{START},{END},ok", f"backup,{START},{END},ok", f"backup,{START},{END},failed", f"sync,{START},,"]
     result = read(tmp_path, "\n".join(["job,started_at,ended_at,status", *rows]))

@@ -49,7 +49,7 @@ def snapshot(database):
 def test_a_load_fills_the_views_and_says_what_it_assumed(database, saved):
     (report,) = load_files(database, [saved(RUN)]).sources
     assert cases(database) == [("1", "finished", 600)]
-    assert select(database, "select * from dbml_rejected_events") == [("log.csv", 5, "missing id", "p,,a,,")]
+    assert select(database, "select * from dbml_rejected_events") == [("log.csv", 5, "missing id", "p,,a,,", "p", None)]
     assert (report.row_count, report.event_count, report.rejected_count, report.assumed_timezone) == (4, 3, 1, "UTC")
 
 

@@ -58,6 +58,7 @@ class QuotedLog:
         self.order, self.changed_at = named[log.order], named.get(log.changed_at or "")
         content = {*log.attributes, *log.key, *(name for names in log.fields.values() for name in names)}
         self.columns = [column for name, column in named.items() if name in content]
+        self.mapped = [named[name] for name in named if any(name in names for names in log.fields.values())]
         identifying = [self.fields.get(field, []) for field in ("process", "case_id", "activity", "started_at")]
         self.natural_key = self.columns if log.shape == "event" else [c for columns in identifying for c in columns]
         self.behind_ms, self.ahead_ms = _offset_range(log.timezone or "UTC")

@@ -174,7 +174,7 @@ class RowReader:
             "name too long": is_too_long(entities) | is_too_long(kinds),
             "no measure": is_empty,
         }
-        is_kept, rejections = reject(batch, faults)
+        is_kept, rejections = reject(batch, faults, self.fields)
         rows = Rows(batch.positions, entities, times.ms, kinds, cells)
         rows = rows if is_kept.all() else rows.take(np.flatnonzero(is_kept))
         self._count_cells(rows)
