@@ -1,8 +1,9 @@
-"""How good the forecast is on the simulated estate, beside the floor and the thesis's recursive rule.
+"""How good the forecast is on the simulated estate, beside the floor and a rule that adds up mean durations.
 
     python -m benchmarks.forecast [--seed 0] [--history-days 70] [--days 14]
 
 The whole log is loaded, a model is trained on the history, and real ticks then run as of times through each night.
+The simulator shares the forecast's assumptions, so these figures are a best case.
 The forecast was developed on seed 1. `python -m benchmarks.forecast_speed` times it.
 """
 
@@ -36,8 +37,7 @@ MINUTE = pd.Timedelta(minutes=1)
 METHODS = {
     "floor_at": "floor",
     "eta_at": "dbml",
-    "earliest_at": "thesis with earliest starts",
-    "published_at": "thesis as published",
+    "means_at": "means",
 }
 
 
@@ -66,7 +66,7 @@ def replay(database: Database, simulation: Simulation, first_day: datetime, days
         frame = frame[[*TIMES, "process", "state", "miss_probability"]].assign(tick_at=now)
         frame = frame.merge(truth.rename(columns={"state": "outcome"}), on=RUN)
         if number % FLOOR_EVERY_TICKS == 0:
-            frame = with_floor(with_thesis_rule(frame, simulation, truth, now), simulation, now)
+            frame = with_floor(with_means(frame, simulation, truth, now), simulation, now)
         frames.append(frame)
     return pd.concat(frames, ignore_index=True)
 
@@ -82,8 +82,11 @@ def with_floor(frame: pd.DataFrame, simulation: Simulation, now: datetime) -> pd
     return frame.assign(floor_at=pd.to_datetime(medians, unit="s", utc=True), floor_probability=misses)
 
 
-def with_thesis_rule(frame: pd.DataFrame, simulation: Simulation, truth: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """A chain ends at the latest of its predecessors plus its mean for the weekday. Running ones get dbml's own ETA."""
+def with_means(frame: pd.DataFrame, simulation: Simulation, truth: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """A chain starts once it is due and its parents have ended, and takes its mean for the weekday.
+
+    This is Di Nepi's rule, with the scheduled starts added. Running chains get dbml's own ETA.
+    """
     past = truth[(truth["state"] == "finished") & (truth["ended_at"] <= now)]
     by_weekday = past.groupby(["process", past["scheduled_at"].dt.day_of_week])["net_seconds"].mean().to_dict()
     overall = past.groupby("process")["net_seconds"].mean().to_dict()
@@ -91,26 +94,23 @@ def with_thesis_rule(frame: pd.DataFrame, simulation: Simulation, truth: pd.Data
     rows = {(row.process, row.scheduled_at): row for row in frame.itertuples()}
 
     @cache
-    def finish(process: str, scheduled: pd.Timestamp, has_earliest: bool) -> datetime:
+    def finish(process: str, scheduled: pd.Timestamp) -> datetime:
         row = rows.get((process, scheduled))
         if row is None or row.started_at <= now:
             return now if row is None or pd.isna(row.eta_at) else row.eta_at
         parents = [
-            finish(parent, scheduled.normalize() + timedelta(seconds=chains[parent].earliest_start), has_earliest)
+            finish(parent, scheduled.normalize() + timedelta(seconds=chains[parent].earliest_start))
             for parent in chains[process].depends_on
         ]
         usual = by_weekday.get((process, scheduled.weekday()), overall.get(process, 0))
-        return max([now, *parents, *[scheduled] * has_earliest]) + timedelta(seconds=round(usual))
+        return max([now, *parents, scheduled]) + timedelta(seconds=round(usual))
 
-    return frame.assign(
-        published_at=pd.to_datetime([finish(*run, False) for run in rows], utc=True),
-        earliest_at=pd.to_datetime([finish(*run, True) for run in rows], utc=True),
-    )
+    return frame.assign(means_at=pd.to_datetime([finish(*run) for run in rows], utc=True))
 
 
 def finish_errors(forecasts: pd.DataFrame) -> list[dict[str, object]]:
     runs = forecasts[(forecasts["started_at"] > forecasts["tick_at"]) & (forecasts["outcome"] == "finished")]
-    runs = runs[runs["published_at"].notna()]
+    runs = runs[runs["means_at"].notna()]
     groups = {
         "all not yet started": runs,
         "not hourly": runs[~runs["process"].isin(hourly(forecasts))],
