@@ -5,10 +5,10 @@
 select * from dbml_alert_states order by raised_ms, topic;
 
 -- name: times
-select forecast_ms, alerted_ms from dbml_forecast_state;
+select forecast_ms, alerted_ms from dbml_state;
 
 -- name: looked
-update dbml_forecast_state set alerted_ms = forecast_ms;
+update dbml_state set alerted_ms = forecast_ms;
 
 -- name: open
 insert into dbml_alert_states (topic, kind, subject, cause, process_key, scheduled_ms, case_key, raised_ms)

@@ -12,7 +12,7 @@ select
     f.state,
     case
         when f.state in ('blocked', 'failed', 'abandoned', 'overdue', 'waiting_for_file') then 'stopped'
-        when f.deadline_ms < (select forecast_ms from dbml_forecast_state) then 'late'
+        when f.deadline_ms < (select forecast_ms from dbml_state) then 'late'
         when f.state = 'blocked_upstream' then 'held_up'
     end as trouble,
     {% for name, column in [
@@ -24,7 +24,7 @@ select
     f.miss_probability,
     {{ seconds("f.deadline_ms - f.eta_ms") }} as slack_seconds,
     100 * {{ real("s.elapsed_ms") }} / (s.elapsed_ms + s.remaining_ms) as percent_complete,
-    {{ seconds("s.scored_ms + s.remaining_ms - s.started_ms - s.usual_ms") }} as delay_seconds,
+    {{ seconds("f.eta_ms - s.started_ms - s.usual_ms") }} as delay_seconds,
     f.waiting_on,
     f.reason,
     (select count(*) from dbml_flags flag where flag.case_key = f.case_key) as flag_count,

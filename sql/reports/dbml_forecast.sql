@@ -1,7 +1,7 @@
 -- One row per run that is open or due within a day, as of the latest tick. Slack is the deadline minus the ETA.
 {% from "health/_stale.sql" import is_stale %}
 {% set times = [("scheduled", "scheduled"), ("expected_start", "start"), ("eta", "eta"), ("eta_low", "low"), ("eta_high", "high"), ("deadline", "deadline")] %}
-{% set forecast_ms = "(select forecast_ms from dbml_forecast_state)" %}
+{% set forecast_ms = "(select forecast_ms from dbml_state)" %}
 select
     p.process,
     {{ utc_time("f.scheduled_ms") }} as scheduled_at,

@@ -1,7 +1,7 @@
 -- One row per scheduled run, past or coming, each judged alone. A run without a deadline is on time once it finishes.
 {% from "schedules/_rules.sql" import case_of_run %}
 {% from "reports/_days.sql" import local_day %}
-{% set present_ms = "(select present_ms from dbml_forecast_state)" %}
+{% set present_ms = "(select present_ms from dbml_state)" %}
 with contested as (
     select process_key, scheduled_ms from dbml_case_runs group by process_key, scheduled_ms having count(*) > 1
 )

@@ -4,11 +4,10 @@
 select p.process_key
 from dbml_processes p
 left join dbml_schedule_rules r on r.process_key = p.process_key
-left join dbml_inferences done on done.process_key = p.process_key
 where coalesce(r.origin, 'inferred') = 'inferred'
     and (
-        done.inferred_ms is null or done.inferred_ms > :now_ms
-        or done.inferred_ms + {{ bigint(hour_ms) }} * (12 + {{ remainder("p.process_key", 12) }}) < :now_ms
+        p.inferred_ms is null or p.inferred_ms > :now_ms
+        or p.inferred_ms + {{ bigint(hour_ms) }} * (12 + {{ remainder("p.process_key", 12) }}) < :now_ms
     );
 
 -- name: starts
@@ -25,5 +24,4 @@ where process_key = :process_key and scheduled_ms > coalesce(
 update dbml_case_runs set scheduled_ms = null where process_key = :process_key and scheduled_ms > :now_ms;
 
 -- name: done
-delete from dbml_inferences where process_key = :process_key;
-insert into dbml_inferences (process_key, inferred_ms) values (:process_key, :now_ms);
+update dbml_processes set inferred_ms = :now_ms where process_key = :process_key;

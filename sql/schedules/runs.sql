@@ -2,18 +2,14 @@
 {% from "schedules/_rules.sql" import rule_columns %}
 
 -- name: present
-select
-    (select forecast_ms from dbml_forecast_state) as forecast_ms,
-    (select is_live from dbml_forecast_state) as is_live,
-    (select max(last_row_ms) from dbml_case_facts) as last_row_ms
-{{ from_nothing }};
+select forecast_ms, is_live, (select max(last_row_ms) from dbml_case_facts) as last_row_ms from dbml_state;
 
 -- name: start_update
 -- Cases from well before an inference may change its verdict.
-delete from dbml_inferences
+update dbml_processes set inferred_ms = null
 where process_key in (select process_key from dbml_changed_runs)
     and inferred_ms - {{ 2 * day_ms }} > (
-        select min(changed.from_ms) from dbml_changed_runs changed where changed.process_key = dbml_inferences.process_key
+        select min(changed.from_ms) from dbml_changed_runs changed where changed.process_key = dbml_processes.process_key
     );
 
 -- name: first_start
@@ -56,8 +52,7 @@ from (select process_key, min(from_ms) as from_ms from dbml_changed_runs group b
 -- name: finish_update
 delete from dbml_habits where process_key in (select process_key from dbml_changed_runs);
 delete from dbml_changed_runs;
-insert into dbml_forecast_state (only_row) select 1 {{ from_nothing }} where not exists (select 1 from dbml_forecast_state);
-update dbml_forecast_state set present_ms = :now_ms;
+update dbml_state set present_ms = :now_ms;
 
 -- name: misfits
 -- Processes whose cases mostly find no run, or start nearer to the next one: the calendar or its zone is wrong.
