@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 SAMPLE_COUNT = 1000
+MIDDLE = SAMPLE_COUNT // 2
 SHUFFLE_COUNT = 64
 POSITIONS = np.arange(SAMPLE_COUNT)
 NORMAL = np.array([NormalDist().inv_cdf(p) for p in (POSITIONS + 0.5) / SAMPLE_COUNT])
@@ -65,9 +66,16 @@ def from_log_knots(knots: Sequence[float]) -> Samples:
     return np.asarray(np.exp(np.interp(NORMAL, KNOTS, knots)), np.float32)
 
 
+def shown_positions(level: float) -> list[int]:
+    """Where the median and the two ends of the central interval stand among ordered samples."""
+    low = min(round(SAMPLE_COUNT * (1 - level) / 2), MIDDLE - 2)
+    return [MIDDLE, low, SAMPLE_COUNT - 1 - low]
+
+
 def from_interval(low: float, middle: float, high: float, level: float) -> Samples:
     """A distribution with this median and this central interval, and tails that are longer above than below."""
-    reach = NORMAL / NormalDist().inv_cdf((1 + level) / 2)
+    at_middle, at_low, at_high = NORMAL[shown_positions(level)]
+    reach = (NORMAL - at_middle) / np.where(at_middle > NORMAL, at_middle - at_low, at_high - at_middle)
     below = np.maximum(middle + (middle - low) * reach, 0)
     # Linear at first, since a log-normal through a wide interval would run to absurd lengths.
     above = middle + (high - middle) * reach * np.maximum(reach, 1)

@@ -36,10 +36,17 @@ class Score:
     # When a step failed that has not been tried again.
     step_failed_ms: int | None
 
+    @property
+    def times_ms(self) -> tuple[int, int, int] | None:
+        """The net work left, and its interval."""
+        if self.remaining_ms is None or self.low_ms is None or self.high_ms is None:
+            return None
+        return self.remaining_ms, self.low_ms, self.high_ms
+
 
 @dataclass(eq=False, slots=True)
 class Run:
-    """A scheduled run; or, with no scheduled_ms of its own, an open case that some run may wait for."""
+    """A scheduled run; or, with no scheduled_ms of its own, an open case that belongs to none."""
 
     process_key: int
     scheduled_ms: int
@@ -80,10 +87,10 @@ def read_graph(session: Session, now_ms: int) -> Graph:
     parents: dict[int, list[int]] = defaultdict(list)
     for link in session.rows("forecast/graph#links"):
         parents[link.process_key].append(link.parent_key)
-    _attach_scores(by_process, session.records(Score, "forecast/graph#scores", now_ms=now_ms))
+    loose = _attach_scores(by_process, session.records(Score, "forecast/graph#scores", now_ms=now_ms))
 
     order = TopologicalSorter({key: [p for p in parents.get(key, ()) if p != key] for key in sorted(by_process)})
-    live = []
+    live = loose
     for key in order.static_order():
         runs = by_process.get(key, [])
         _link(runs, [by_process.get(p, []) for p in parents[key] if p != key], now_ms, queues=key in parents[key])
@@ -99,18 +106,25 @@ def read_graph(session: Session, now_ms: int) -> Graph:
     )
 
 
-def _attach_scores(by_process: dict[int, list[Run]], scores: list[Score]) -> None:
+def _attach_scores(by_process: dict[int, list[Run]], scores: list[Score]) -> list[Run]:
+    """Return the open cases that belong to no run, and that none waits for."""
     by_case = {run.case_key: run for runs in by_process.values() for run in runs if run.case_key}
     unscheduled = {score.process_key for score in scores if not by_process.get(score.process_key)}
+    loose = []
     for score in sorted(scores, key=attrgetter("started_ms", "case_key")):
         if run := by_case.get(score.case_key):
             run.score = score
-        elif score.process_key in unscheduled:
+            continue
+        start = score.started_ms
+        run = Run(score.process_key, start, start, start, case_key=score.case_key, case_id=score.case_id)
+        run.started_ms, run.score, run.is_scheduled = start, score, False
+        if score.process_key in unscheduled:
             # Of a process with no schedule, others wait for the latest open case.
-            start = score.started_ms
-            run = Run(score.process_key, start, start, start, case_key=score.case_key, case_id=score.case_id)
-            run.started_ms, run.score, run.is_scheduled = start, score, False
+            loose += by_process.get(score.process_key, [])
             by_process[score.process_key] = [run]
+        else:
+            loose.append(run)
+    return loose
 
 
 def _link(runs: list[Run], upstream: list[list[Run]], now_ms: int, *, queues: bool) -> None:

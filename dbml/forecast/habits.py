@@ -68,8 +68,9 @@ def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
         case_count=len(rows),
         error_count=int((is_timed & (has_error > 0)).sum()),
         restart_count=int(is_restarted.sum()),
-        failure_count=int(has_failed.sum()),
-        lost_count=int(is_lost.sum()),
+        failure_count=int(has_failed.sum() - is_lost[0]),
+        # The latest may still be restarted.
+        lost_count=int(is_lost[1:].sum()),
         restart_seconds=np.ceil(restart_ms[is_restarted][:KEPT_WAITS] / 1000).tolist(),
         durations=fit_durations(net_ms[is_timed] / 1000, local_ms[is_timed].astype(np.int64))
         if is_timed.any()
@@ -98,7 +99,7 @@ class Estate:
         self._outlooks: dict[int, Outlook] = {}
         self.restart_rate = total("restart_count") / max(total("case_count"), 1)
         self.loss_rate = total("lost_count") / max(total("case_count"), 1)
-        self.share_of_failures_lost = (total("lost_count") + 0.5) / (total("failure_count") + 1)
+        self.share_of_failures_lost = (total("lost_count") + 0.5) / (total("failure_count") + 2)
         self.share_of_errors_waiting = min((total("restart_count") + 0.5) / (total("error_count") + 1), 1)
         waits = [seconds for own in habits.values() for seconds in own.restart_seconds]
         self.waits = (

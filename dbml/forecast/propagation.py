@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dbml.forecast import draws
-from dbml.forecast.draws import SAMPLE_COUNT, Flags, Samples, shuffle, sometimes, time_left
+from dbml.forecast.draws import MIDDLE, SAMPLE_COUNT, Samples, shuffle, sometimes, time_left
 from dbml.forecast.graph import Graph, Run, Score
 from dbml.forecast.habits import Estate, Outlook, grace_seconds
-from dbml.times import HOUR_MS
+from dbml.times import DAY_MS, HOUR_MS
 
 LAG, DURATION, RESTART, LOSS, WAIT = range(5)
-MIDDLE = SAMPLE_COUNT // 2
 # While a failed step waits for its restart, the other branches get about this share of the remaining work done.
 WORK_BESIDE_A_WAIT = 0.3
+CENTURY_SECONDS = 36_500 * DAY_MS / 1000
 
 
 @dataclass(slots=True)
 class Estimate:
-    """Times are None where history gives no measure. They assume that the run does finish; `miss` does not."""
+    """Every figure is read off `finishes`, so they cannot disagree. They are None where history gives no measure."""
 
     start_ms: int | None
     eta_ms: int | None
@@ -30,18 +30,17 @@ class Estimate:
     miss_probability: float | None
     # When it counts, or will count, as overdue. None until it has nothing left to wait for but a file.
     overdue_ms: int | None
-    # What its dependants see: the median finish with any wait for a restart, and the samples.
-    usual_end_ms: int | None
+    # The chance that it never finishes, so that its work is left to the next run.
+    loss_probability: float
     finishes: Samples
-    is_lost: Flags
 
 
 def propagate(graph: Graph, estate: Estate, level: float, delays: Mapping[Run, float]) -> dict[Run, Estimate]:
     """`delays` are the seconds by which some runs are supposed to start, restart or finish later."""
     sampler = _Sampler(graph, estate, level)
-    linked = {*delays, *(parent for run in graph.runs for parent in run.parents)}
+    linked = {*delays, *sampler.awaited}
     # A process may run every minute. Coming runs of one hour that stand alone differ only by a shift.
-    samples_of: dict[tuple[int, int, int | None], Run] = {}
+    samples_of: dict[tuple[int, int, int | None, int], Run] = {}
     for run in graph.runs:
         twin = run
         if (
@@ -49,7 +48,8 @@ def propagate(graph: Graph, estate: Estate, level: float, delays: Mapping[Run, f
             and run.ready_ms == run.scheduled_ms > graph.now_ms
         ):
             allowed_ms = run.deadline_ms and run.deadline_ms - run.scheduled_ms
-            twin = samples_of.setdefault((run.process_key, run.local_ms // HOUR_MS, allowed_ms), run)
+            likeness = run.process_key, run.local_ms // HOUR_MS, allowed_ms, run.until_ms - run.scheduled_ms
+            twin = samples_of.setdefault(likeness, run)
         if twin is run:
             sampler.add(run, delays.get(run))
         else:
@@ -59,49 +59,50 @@ def propagate(graph: Graph, estate: Estate, level: float, delays: Mapping[Run, f
 
 def _shifted(estimate: Estimate, by_ms: int) -> Estimate:
     """The samples stay as they are, since no other run reads them."""
-    start, eta, low, high, overdue, end = (
-        ms and ms + by_ms
-        for ms in (
-            estimate.start_ms,
-            estimate.eta_ms,
-            estimate.low_ms,
-            estimate.high_ms,
-            estimate.overdue_ms,
-            estimate.usual_end_ms,
-        )
+    times = estimate.start_ms, estimate.eta_ms, estimate.low_ms, estimate.high_ms, estimate.overdue_ms
+    start, eta, low, high, overdue = (ms and ms + by_ms for ms in times)
+    return Estimate(
+        start, eta, low, high, estimate.miss_probability, overdue, estimate.loss_probability, estimate.finishes
     )
-    return Estimate(start, eta, low, high, estimate.miss_probability, overdue, end, estimate.finishes, estimate.is_lost)
 
 
 class _Sampler:
     def __init__(self, graph: Graph, estate: Estate, level: float) -> None:
         self.graph, self.estate, self.level = graph, estate, level
-        self.low = round(SAMPLE_COUNT * (1 - level) / 2)
+        self.shown = draws.shown_positions(level)
+        self.awaited = {parent for run in graph.runs for parent in run.parents}
         self.estimates: dict[Run, Estimate] = {}
 
     def add(self, run: Run, delay: float | None) -> None:
         outlook = self.estate.outlook(run.process_key)
-        start_ms, overdue_ms, shown = run.started_ms, None, None
+        start_ms, overdue_ms, loss_rate = run.started_ms, None, outlook.loss_rate
         if run.case_key is None:
             starts, overdue_ms = self._starts(run, outlook)
             starts += delay or 0
             finishes = starts + self._duration(run, outlook) + outlook.restarts[_order(run, RESTART)]
             starts.partition(MIDDLE)
-            start_ms, loss_rate = self._time(starts[MIDDLE]), outlook.loss_rate
+            start_ms = self._time(starts[MIDDLE])
         elif run.outcome:
-            work = self._duration(run, outlook)
-            finishes = work + self._restart_wait(run, outlook, run.closed_ms, delay)
-            shown = self._interval(work + (delay or 0))
-            loss_rate = self.estate.share_of_failures_lost if delay is None else outlook.loss_rate
+            finishes = self._duration(run, outlook) + self._restart_wait(run, outlook, run.closed_ms, delay)
+            loss_rate = self.estate.share_of_failures_lost if delay is None else loss_rate
         else:
-            finishes, loss_rate, shown = self._open_case(run, outlook, delay)
+            finishes, loss_rate = self._open_case(run, outlook, delay)
+        # Where neither a deadline nor a dependant hangs on a sound run, its times suppose that it does finish.
+        if not (run.outcome or run.deadline_ms or run in self.awaited):
+            loss_rate = 0
+        finishes = self._with_losses(run, outlook, finishes, loss_rate)
+        self.estimates[run] = Estimate(
+            start_ms, *self._interval(finishes), self._miss(run, finishes), overdue_ms, loss_rate, finishes
+        )
 
-        is_lost = _order(run, LOSS) < round(loss_rate * SAMPLE_COUNT)
-        for parent in run.parents:
-            is_lost |= self.estimates[parent].is_lost
-        interval = self._interval(finishes)
-        miss = self._miss_probability(run, finishes, is_lost)
-        self.estimates[run] = Estimate(start_ms, *(shown or interval), miss, overdue_ms, interval[0], finishes, is_lost)
+    def _with_losses(self, run: Run, outlook: Outlook, finishes: Samples, rate: float) -> Samples:
+        """A run that never finishes leaves its work to the next, which comes too late for its deadline."""
+        if not (count := round(rate * SAMPLE_COUNT)):
+            return finishes
+        next_ms = run.until_ms if run.is_scheduled else run.scheduled_ms + DAY_MS
+        wait = (max(next_ms, run.deadline_ms or 0, self.graph.now_ms) - self.graph.now_ms) / 1000
+        made_good = np.nan_to_num(self._duration(run, outlook)) + np.float32(wait + 1)
+        return np.where(_order(run, LOSS) < count, np.maximum(finishes, made_good), finishes)
 
     def _starts(self, run: Run, outlook: Outlook) -> tuple[Samples, int | None]:
         lags = outlook.lags_after(file=run.file_arrived_ms is not None)
@@ -118,23 +119,19 @@ class _Sampler:
         seconds: Samples = outlook.duration_factors[_order(run, DURATION)] * outlook.usual_seconds(run.local_ms)
         return seconds
 
-    def _open_case(
-        self, run: Run, outlook: Outlook, delay: float | None
-    ) -> tuple[Samples, float, tuple[int | None, int | None, int | None] | None]:
-        score, now_ms = run.score, self.graph.now_ms
-        if score is None or score.remaining_ms is None or score.low_ms is None or score.high_ms is None:
-            return draws.UNKNOWN, 0, None
-        times_ms = (score.remaining_ms, score.low_ms, score.high_ms)
+    def _open_case(self, run: Run, outlook: Outlook, delay: float | None) -> tuple[Samples, float]:
+        score = run.score
+        if score is None or not (times_ms := score.times_ms):
+            return draws.UNKNOWN, 0
         middle, low, high = (ms / 1000 for ms in times_ms)
         work = draws.from_interval(low, middle, high, self.level)[_order(run, DURATION)]
-        share_left = score.remaining_ms / (score.remaining_ms + score.elapsed_ms)
+        share_left = times_ms[0] / (times_ms[0] + score.elapsed_ms)
         finishes = work + sometimes(outlook.waits, outlook.restart_rate * share_left)[_order(run, RESTART)]
         if score.state == "blocked":
             finishes += self._restart_wait(run, outlook, score.last_moment_ms, delay)
         else:
             finishes += self._wait_for_failed_branch(run, score, outlook, work) + (delay or 0)
-        eta_ms, low_ms, high_ms = (now_ms + ms + round(1000 * (delay or 0)) for ms in times_ms)
-        return finishes, outlook.loss_rate * share_left, (eta_ms, low_ms, high_ms)
+        return finishes, outlook.loss_rate * share_left
 
     def _restart_wait(self, run: Run, outlook: Outlook, since_ms: int | None, delay: float | None) -> Samples:
         if delay is not None:
@@ -150,22 +147,21 @@ class _Sampler:
         waits = sometimes(waits, self.estate.share_of_errors_waiting)[_order(run, WAIT)]
         return np.asarray(np.maximum(waits - WORK_BESIDE_A_WAIT * work, 0))
 
-    def _interval(self, samples: Samples) -> tuple[int | None, int | None, int | None]:
-        ordered = np.sort(samples)
-        return self._time(ordered[MIDDLE]), self._time(ordered[self.low]), self._time(ordered[-1 - self.low])
+    def _interval(self, finishes: Samples) -> tuple[int | None, int | None, int | None]:
+        eta_ms, low_ms, high_ms = map(self._time, np.sort(finishes)[self.shown].tolist())
+        return eta_ms, low_ms, high_ms
 
-    def _miss_probability(self, run: Run, finishes: Samples, is_lost: Flags) -> float | None:
+    def _miss(self, run: Run, finishes: Samples) -> float | None:
         if run.deadline_ms is None:
             return None
         if run.deadline_ms < self.graph.now_ms:
             return 1.0
         if math.isnan(finishes[0]):
             return None
-        return np.count_nonzero(is_lost | (finishes > (run.deadline_ms - self.graph.now_ms) / 1000)) / SAMPLE_COUNT
+        return np.count_nonzero(finishes > (run.deadline_ms - self.graph.now_ms) / 1000) / SAMPLE_COUNT
 
     def _time(self, seconds: float) -> int | None:
-        """Rounded up to a whole second from now, so it is never in the past."""
-        return None if math.isnan(seconds) else self.graph.now_ms + 1000 * math.ceil(min(float(seconds), 1e9) - 0.01)
+        return None if math.isnan(seconds) else self.graph.now_ms + round(1000 * min(float(seconds), CENTURY_SECONDS))
 
 
 def _order(run: Run, purpose: int) -> NDArray[np.intp]:

@@ -9,6 +9,8 @@ from dbml.forecast.propagation import Estimate
 
 DOWN = frozenset({"blocked", "failed", "abandoned"})
 HOLDING = DOWN | {"blocked_upstream"}
+# A score knows only the work that is left.
+RESTART_NOW, USUAL_WAIT = "the ETA assumes a restart now", "the ETA counts the usual wait for a restart"
 NO_HISTORY = "no history: this process has no finished run to go by"
 
 
@@ -44,7 +46,7 @@ def judge(graph: Graph, estimates: Mapping[Run, Estimate]) -> list[Verdict]:
         parent_number = root_number = waiting_on = trouble_ms = None
         cause_number = number
         if run.case_key:
-            state, trouble_ms, reason = _of_case(run)
+            state, trouble_ms, reason = _of_case(run, estimate)
         elif run.parents:
             parent = max(run.parents, key=lambda p: (verdicts[p].state in HOLDING, _end(estimates[p])))
             root = _root(parent, graph, verdicts, estimates)
@@ -83,13 +85,17 @@ def judge(graph: Graph, estimates: Mapping[Run, Estimate]) -> list[Verdict]:
     return list(verdicts.values())
 
 
-def _of_case(run: Run) -> tuple[str, int | None, str]:
+def _of_case(run: Run, estimate: Estimate) -> tuple[str, int | None, str]:
     if run.outcome:
         what = "it failed" if run.outcome == "failed" else "it has long been silent"
-        return run.outcome, run.closed_ms, f"{what}; the ETA assumes a whole new run from now"
+        outlook = f"{USUAL_WAIT}, and a whole new run"
+        if estimate.loss_probability >= 0.5:
+            outlook = "such runs are seldom restarted, so the ETA is that of the next"
+        return run.outcome, run.closed_ms, f"{what}; {outlook}"
     if run.score is None:
         return "running", None, "not scored yet"
-    return run.score.state, run.score.last_moment_ms if run.score.state == "blocked" else None, run.score.reason
+    trouble_ms = run.score.last_moment_ms if run.score.state == "blocked" else None
+    return run.score.state, trouble_ms, run.score.reason.replace(RESTART_NOW, USUAL_WAIT)
 
 
 def _of_ready_run(graph: Graph, run: Run, estimate: Estimate) -> tuple[str, int | None, str | None, str]:
@@ -116,7 +122,7 @@ def _root(parent: Run, graph: Graph, verdicts: Mapping[Run, Verdict], estimates:
 
 
 def _end(estimate: Estimate) -> float:
-    return estimate.usual_end_ms or float("inf")
+    return estimate.eta_ms or float("inf")
 
 
 def _label(graph: Graph, run: Run) -> str:

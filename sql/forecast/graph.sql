@@ -75,7 +75,7 @@ from dbml_schedule_rules r
 where r.waits_for_file is not null;
 
 -- name: scores
--- Only the open cases that have a run, or that others may wait for, need sampling.
+-- Only the open cases that have a run, that are blocked, or that others may wait for, need sampling.
 select
     s.case_key, k.process_key, matched.scheduled_ms, k.case_id, s.state, s.started_ms, s.elapsed_ms,
     s.remaining_ms, s.low_ms, s.high_ms, s.reason,
@@ -97,4 +97,4 @@ from dbml_latest_scores s
 {{ lookup }} dbml_case_keys k on k.case_key = s.case_key
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
 left join dbml_case_runs matched on matched.case_key = s.case_key
-where matched.scheduled_ms is not null or k.process_key in (select parent_key from dbml_dependency_links);
+where matched.scheduled_ms is not null or s.state = 'blocked' or k.process_key in (select parent_key from dbml_dependency_links);

@@ -7,7 +7,7 @@
 {%- endmacro %}
 
 {# The public columns of a score `s` of case `k` in process `p`. The history keeps only these first ones. #}
-{% macro first_prediction_columns() -%}
+{% macro first_prediction_columns(eta="s.scored_ms + s.remaining_ms") -%}
 p.process,
 k.case_id,
 s.state,
@@ -15,20 +15,24 @@ s.state,
 {{ seconds("s.remaining_ms") }} as remaining_seconds,
 {{ seconds("s.low_ms") }} as remaining_low_seconds,
 {{ seconds("s.high_ms") }} as remaining_high_seconds,
-{{ utc_time("s.scored_ms + s.remaining_ms") }} as eta_at
+{{ utc_time(eta) }} as eta_at
 {%- endmacro %}
 
-{% macro prediction_columns() -%}
-{{ first_prediction_columns() }},
-{{ utc_time("s.scored_ms + s.low_ms") }} as eta_low_at,
-{{ utc_time("s.scored_ms + s.high_ms") }} as eta_high_at,
+{# With `forecast`, the alias of the case's row in the forecast, the times also count waits for a restart. #}
+{% macro prediction_columns(forecast=none) -%}
+{% macro figure(column, own) %}{{ "coalesce(%s.%s, %s)" % (forecast, column, own) if forecast else own }}{% endmacro %}
+{% set eta, reason = figure("eta_ms", "s.scored_ms + s.remaining_ms"), figure("reason", "s.reason") %}
+{% set low, high = figure("low_ms", "s.scored_ms + s.low_ms"), figure("high_ms", "s.scored_ms + s.high_ms") %}
+{{ first_prediction_columns(eta) }},
+{{ utc_time(low) }} as eta_low_at,
+{{ utc_time(high) }} as eta_high_at,
 100 * {{ real("s.elapsed_ms") }} / (s.elapsed_ms + s.remaining_ms) as percent_complete,
-{{ seconds("s.scored_ms + s.remaining_ms - s.started_ms - s.usual_ms") }} as delay_seconds,
-s.reason,
+{{ seconds(eta ~ " - s.started_ms - s.usual_ms") }} as delay_seconds,
+{{ reason }} as reason,
 nullif(s.model_key, 0) as model_id,
 {{ local_time("s.scored_ms") }} as scored_local,
-{{ local_time("s.scored_ms + s.remaining_ms") }} as eta_local,
-{{ local_time("s.scored_ms + s.low_ms") }} as eta_low_local,
-{{ local_time("s.scored_ms + s.high_ms") }} as eta_high_local,
+{{ local_time(eta) }} as eta_local,
+{{ local_time(low) }} as eta_low_local,
+{{ local_time(high) }} as eta_high_local,
 s.case_key
 {%- endmacro %}

@@ -49,9 +49,10 @@ def test_a_night_from_waiting_to_blocked_to_restarted(database):
     forecast = tick(database, at(11, "01:40"))
     assert states(forecast) == ["blocked", "blocked_upstream", "blocked_upstream"]
     assert forecast["report"].waiting_on == "extract night"
-    assert forecast["extract"].eta_at == select(database, "select eta_at from dbml_predictions")["eta_at"][0]
+    (prediction,) = select(database, "select * from dbml_predictions").itertuples()
+    assert forecast["extract"].eta_at == prediction.eta_at
     # Restarted now it would be in time, but restarts take a while.
-    assert forecast["extract"].eta_at + timedelta(minutes=62) < at(11, "03:30")
+    assert at(11, "01:40") + timedelta(minutes=62, seconds=prediction.remaining_seconds) < at(11, "03:30")
     assert 0.5 < forecast["report"].miss_probability < 1
     path = read_process(database, "report").critical_path
     assert [run.process for run in path] == ["extract", "transform", "report"]
