@@ -8,7 +8,6 @@ from sqlalchemy import Row
 
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
-from dbml.forecast.verdicts import DOWN
 from dbml.schedules.clock import spoken_time
 from dbml.times import DAY_MS, HOUR_MS, from_ms
 
@@ -96,7 +95,7 @@ class RunConditions:
             waiting = f" Waiting behind it: {', '.join(names[:SHOWN_WAITING])}{more}." * bool(names)
             detail = f"since {self._clock(row.trouble_ms)}: {row.reason}.{waiting}"
             is_news = row.trouble_ms > self.now_ms - NEWS_MS
-            if row.state in DOWN:
+            if row.is_down:
                 yield condition(BLOCKED, detail, is_news=is_news)
             else:
                 # An hourly process that has stopped is one problem, not one an hour.

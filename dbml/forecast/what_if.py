@@ -9,7 +9,7 @@ from dbml.database.stored_settings import stored_interval_level, stored_zone
 from dbml.errors import DbmlError
 from dbml.forecast.stage import read_inputs, verdicts_of
 from dbml.forecast.verdicts import DOWN
-from dbml.monitoring.process_view import find_process
+from dbml.schedules.store import find_process
 from dbml.times import from_ms
 
 

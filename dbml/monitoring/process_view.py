@@ -1,14 +1,12 @@
 """One process at the latest tick: its schedule, its runs, and the critical path to the first of them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from difflib import get_close_matches
 
 from dbml.database.connection import Database
 from dbml.database.stored_settings import stored_interval_level, stored_zone
-from dbml.errors import DbmlError
 from dbml.monitoring.board import Flag, ForecastRun
+from dbml.schedules.store import find_process
 from dbml.times import from_ms
 
 
@@ -76,13 +74,3 @@ def read_process(database: Database, process: str) -> ProcessView:
             critical_path=path,
             flags=[flag for flag in session.records(Flag, "board/read#flags") if flag.case_key in case_keys],
         )
-
-
-def find_process(keys: Mapping[str, int], process: str) -> int:
-    if process not in keys:
-        close = (
-            get_close_matches(process, keys, 3) or sorted(name for name in keys if process.lower() in name.lower())[:3]
-        )
-        advice = f"Did you mean {' or '.join(close)}?" if close else "`dbml status --all` lists those that are due."
-        raise DbmlError(f"There is no process {process!r}. {advice}")
-    return keys[process]

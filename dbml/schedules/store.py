@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
@@ -150,3 +151,13 @@ def _terms(rule: Rule) -> tuple[object, ...]:
 
 def _process_keys(session: Session) -> dict[str, int]:
     return {row.process: row.process_key for row in session.rows("schedules/rules#processes")}
+
+
+def find_process(keys: Mapping[str, int], process: str) -> int:
+    if process not in keys:
+        close = (
+            get_close_matches(process, keys, 3) or sorted(name for name in keys if process.lower() in name.lower())[:3]
+        )
+        advice = f"Did you mean {' or '.join(close)}?" if close else "`dbml status --all` lists those that are due."
+        raise DbmlError(f"There is no process {process!r}. {advice}")
+    return keys[process]

@@ -7,7 +7,7 @@ select job, last_error from dbml_health where is_failing = 1 and job not in ('al
 
 -- name: runs
 -- The runs in trouble or at risk, those held up by another, and the causes of all these.
-select f.*, p.process, k.case_id
+select f.*, p.process, k.case_id, case when f.state in ('blocked', 'failed', 'abandoned') then 1 else 0 end as is_down
 from dbml_forecast_rows f
 join dbml_processes p on p.process_key = f.process_key
 left join dbml_case_keys k on k.case_key = f.case_key
