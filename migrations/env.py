@@ -7,7 +7,7 @@ from alembic import context
 from sqlalchemy import text
 
 from dbml.database import statements
-from dbml.database.catalog import comment_statements
+from dbml.database.catalog import comment_statements, retired_tables
 from dbml.database.connection import Database
 from dbml.database.grants import extend_job_grants
 from dbml.database.names import quote_name
@@ -29,12 +29,6 @@ def enter_schema(database: Database) -> tuple[str, ...]:
     return statements.render(
         "schema/location#enter", database.dialect, schema=quote_name(database.schema, database.dialect)
     )
-
-
-def retired_tables() -> tuple[str, ...]:
-    """A revision lists these and drops none itself: until the views are replaced, some still read them."""
-    revisions = context.script.walk_revisions()
-    return tuple(table for revision in revisions for table in getattr(revision.module, "retired_tables", ()))
 
 
 def upgrade(dialect: str) -> None:

@@ -56,7 +56,14 @@ def _columns_of_an_empty_copy() -> Sequence[Row[*tuple[Any, ...]]]:
         session = Session(connection, Settings.model_construct())
         for view in statements.view_names("sqlite"):
             session.execute(statements.render_macro("install_view", "sqlite", view))
+        session.execute(statements.render("schema/objects#drop_retired", "sqlite", tables=retired_tables()))
         return session.rows("schema/objects#columns")
+
+
+def retired_tables() -> tuple[str, ...]:
+    """A revision lists these and drops none itself: until the views are replaced, some still read them."""
+    revisions = ScriptDirectory(MIGRATIONS_ROOT).walk_revisions()
+    return tuple(table for revision in revisions for table in getattr(revision.module, "retired_tables", ()))
 
 
 def table_names() -> tuple[str, ...]:
