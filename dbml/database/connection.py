@@ -7,18 +7,18 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from dbml.database.names import find_schema, quote_name
 from dbml.database.session import STATEMENTS_KEPT, Session
-from dbml.database.statements import DIALECTS, installed_sql_checksum, render
+from dbml.database.statements import installed_sql_checksum, render
 from dbml.database.timeouts import limit_statements
+from dbml.database.urls import parse_url, shown_url, unreadable_url, without_login
 from dbml.database.version import require_current_schema
 from dbml.errors import DbmlError
 from dbml.settings import Settings
 
-DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "oracle": "oracle+oracledb"}
 SQLITE_LOCK_WAIT_SECONDS = 60
 
 
@@ -52,8 +52,8 @@ class Database:
 
     @property
     def name(self) -> str:
-        """The URL without its password or options, for messages."""
-        url = self.url.set(drivername=self.dialect, query={}).render_as_string(hide_password=True)
+        """The URL without its login or options, for messages."""
+        url = shown_url(self.url)
         return f"{url} (schema {self.schema})" if self.schema else url
 
     @property
@@ -85,8 +85,9 @@ class Database:
         """A plain connection, with no check of the schema."""
         try:
             connection = self.engine.connect()
-        except DBAPIError as error:
-            raise DbmlError(f"Cannot open {self.name}: {error.orig}") from None
+        except (DBAPIError, TypeError, ValueError) as error:
+            reply = without_login(self.url, getattr(error, "orig", error))
+            raise DbmlError(f"Cannot open {self.name}: {reply}") from None
         if not connection.info.get("is_prepared"):
             with ExitStack() as on_failure:
                 on_failure.callback(connection.close)
@@ -96,6 +97,15 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[URL, Settings]]:
+        """A copy has connections of its own, and may be in another folder or on another machine."""
+        url = (
+            self.url.set(database=str(Path(self.url.database or "").resolve()))
+            if self.dialect == "sqlite"
+            else self.url
+        )
+        return type(self), (url, self.settings.model_copy(update={"schema_name": self.schema}))
 
     def __enter__(self) -> Self:
         return self
@@ -132,24 +142,6 @@ class Database:
         return self.connect()
 
 
-def parse_url(text: str | URL) -> URL:
-    """Read a database URL, and pick the driver that dbml is tested with."""
-    examples = "sqlite:///dbml.db, postgresql://user@host/name or oracle://user@host/?service_name=name"
-    try:
-        url = make_url(text)
-    except ArgumentError, ValueError:
-        # The text may hold a password, so it is not repeated.
-        raise DbmlError(f"Cannot read the database URL. Write it like {examples}.") from None
-    if "@" in (url.host or ""):
-        raise DbmlError("The database URL has more than one @. Write an @ in the password as %40.")
-    url = url.set(drivername=DRIVERS.get(url.drivername.partition("+")[0], url.drivername))
-    if url.get_backend_name() not in DIALECTS:
-        raise DbmlError(f"{url.get_backend_name()} databases are not supported. Use {examples}.")
-    if url.get_backend_name() == "sqlite" and url.database in {None, "", ":memory:"}:
-        raise DbmlError("A SQLite database in memory would be lost at once. Name a file, as in sqlite:///dbml.db.")
-    return url
-
-
 def _create_engine(url: URL) -> Engine:
     dialect = url.get_backend_name()
     options: dict[str, dict[str, Any]] = {
@@ -177,6 +169,8 @@ def _create_engine(url: URL) -> Engine:
         )
     except ModuleNotFoundError as error:
         raise DbmlError('PostgreSQL needs its driver. In the dbml folder, run: pip install ".[postgres]"') from error
+    except ArgumentError, ValueError:
+        raise unreadable_url() from None
     if dialect == "sqlite":
         event.listen(engine, "connect", _prepare_sqlite)
     return engine

@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy.exc import DBAPIError
 
 from dbml.database.session import Session
+from dbml.database.urls import hide_passwords
 from dbml.errors import DbmlError
 from dbml.times import MILLISECOND
 
@@ -33,15 +34,18 @@ def record_success(
     session.run("health/jobs#success", job=job, now_ms=now_ms, stale_after_ms=stale_after_ms, rows_behind=rows_behind)
 
 
-def record_failure(session: Session, job: str, now_ms: int, error: Exception) -> None:
+def record_failure(session: Session, job: str, now_ms: int, error: BaseException) -> None:
     message = describe(error)
     logger.error("%s failed: %s", job, message)
-    session.run("health/jobs#failure", job=job, now_ms=now_ms, message=message[:MESSAGE_LENGTH])
+    # An error may quote text that no database can store.
+    storable = message.replace("\0", " ").encode(errors="replace").decode()
+    session.run("health/jobs#failure", job=job, now_ms=now_ms, message=storable[:MESSAGE_LENGTH])
 
 
-def describe(error: Exception) -> str:
-    """An error in words, without the statement or the values that caused it."""
+def describe(error: BaseException) -> str:
+    """An error in words, without a password, or the statement or values that caused it."""
     if isinstance(error, DBAPIError):
         advice = SQLITE_ADVICE.get(getattr(error.orig, "sqlite_errorname", ""), "")
         return f"The database reported: {error.orig}{advice}"
-    return str(error) if isinstance(error, DbmlError | OSError) else f"{type(error).__name__}: {error}"
+    text = str(error) if isinstance(error, DbmlError | OSError) else f"{type(error).__name__}: {error}"
+    return hide_passwords(text) + ". `dbml doctor` names the library and the fix." * isinstance(error, ImportError)

@@ -89,7 +89,7 @@ def test_an_error_is_one_message_with_no_traceback_or_password(postgres_server):
     result = run_python("-m", "dbml", "status", "--db", url)
 
     assert result.returncode == 1
-    assert result.stderr.startswith("Cannot open postgresql://postgres:***@")
+    assert result.stderr.startswith("Cannot open postgresql:///missing: ")
     assert "secret" not in result.stderr + result.stdout
 
 
