@@ -49,10 +49,20 @@ def create_index(name: str, table: str, columns: str, *, unique: bool = False) -
 
 
 def add_column(table: str, column: sa.Column[Any]) -> None:
-    if _is_offline() or column.name not in {
-        found["name"] for found in sa.inspect(op.get_bind()).get_columns(table, _schema())
-    }:
+    if _is_offline() or not has_column(table, column.name):
         op.add_column(table, column)
+
+
+def has_table(name: str) -> bool:
+    """Whether a table that is on its way out is still there. In a script it always is."""
+    return _is_offline() or sa.inspect(op.get_bind()).has_table(name, _schema())
+
+
+def has_column(table: str, name: str) -> bool:
+    """Likewise for a column."""
+    return _is_offline() or any(
+        found["name"] == name for found in sa.inspect(op.get_bind()).get_columns(table, _schema())
+    )
 
 
 def _is_offline() -> bool:
