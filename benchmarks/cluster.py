@@ -26,7 +26,8 @@ import pandas as pd
 
 from benchmarks.harness import describe_machine, print_table, throwaway_database, timed
 from dbml.cluster.boosting import Block, spread, train_booster
-from dbml.cluster.shares import map_shares, on_cluster
+from dbml.cluster.executor import map_batches
+from dbml.cluster.shares import on_cluster
 from dbml.database.claims import claim
 from dbml.database.connection import Database
 from dbml.models.management import promote
@@ -71,7 +72,7 @@ def read_block(session, number):
 
 
 def read_blocks(session, count):
-    features, targets, *_ = zip(*map_shares(session, read_block, range(count)), strict=True)
+    features, targets, *_ = zip(*map_batches(session, read_block, range(count)), strict=True)
     return Block(np.concatenate(features), np.concatenate(targets))
 
 

@@ -1,1 +1,1 @@
-"""Runs heavy work in shares: in this process, or on a Dask cluster."""
+"""The one executor: threads, processes that can be stopped, or a Dask cluster."""

@@ -8,7 +8,8 @@ import numpy as np
 import xgboost
 from numpy.typing import NDArray
 
-from dbml.cluster.shares import current_cluster, width
+from dbml.cluster.executor import width
+from dbml.cluster.shares import current_cluster
 
 if TYPE_CHECKING:
     from dbml.cluster.remote_boosting import Dealt

@@ -6,21 +6,21 @@ Each batch commits by itself, with its marks. One that fails stays marked, for t
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from dbml.cluster.executor import in_threads
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.statements import render, replace_binds
 from dbml.errors import DbmlError
-from dbml.read_ahead import read_ahead
 
-LANES = {"postgresql": 4, "sqlite": min(4, os.cpu_count() or 1), "oracle": 1}
+# At 1, a database refreshes on one connection, in one transaction.
+BATCHES_AT_ONCE = {"postgresql": 4, "sqlite": min(4, os.cpu_count() or 1), "oracle": 1}
 LANES_ABOVE_EVENTS = 300_000
 # SQLite's threads queue for one lock on its memory, so each of its lanes is a process.
 LANE_PROGRAM = """import sqlite3, sys
@@ -33,7 +33,9 @@ Batch = dict[str, int]
 
 def prepare_lanes(session: Session) -> bool:
     """Whether so much has changed that it pays to commit now, and go on with `refresh_in_lanes`."""
-    if LANES[session.dialect] < 2 or not session.row("cases/lanes#event_past", event_count=LANES_ABOVE_EVENTS):
+    if BATCHES_AT_ONCE[session.dialect] < 2 or not session.row(
+        "cases/lanes#event_past", event_count=LANES_ABOVE_EVENTS
+    ):
         return False
     session.run("cases/lanes#prepare")
     return True
@@ -45,26 +47,14 @@ def refresh_in_lanes(database: Database) -> int:
         case_count: int = holder.value("cases/refresh#changed_count")
         batches = [row._asdict() for row in holder.rows("cases/lanes#batches")]
         if holder.dialect == "sqlite":
-            with suppress(OSError), TemporaryDirectory(prefix="dbml-lanes-") as folder, _lanes(holder) as pool:
-                _copy_from_processes(holder, batches, pool, Path(folder))
+            with suppress(OSError), TemporaryDirectory(prefix="dbml-lanes-") as folder:
+                _copy_from_processes(holder, batches, Path(folder))
         else:
-            with _lanes(holder) as pool:
-                _write_on_connections(database, holder, batches, pool)
+            _write_on_connections(database, holder, batches)
         return case_count - int(holder.value("cases/refresh#changed_count"))
 
 
-@contextmanager
-def _lanes(holder: Session) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(LANES[holder.dialect])
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _write_on_connections(
-    database: Database, holder: Session, batches: Sequence[Batch], pool: ThreadPoolExecutor
-) -> None:
+def _write_on_connections(database: Database, holder: Session, batches: Sequence[Batch]) -> None:
     """`holder` keeps other writers out, and writes nothing itself."""
 
     def write(batch: Batch) -> None:
@@ -73,12 +63,13 @@ def _write_on_connections(
 
     # The first batch goes alone, and leaves the planner its first statistics.
     for group in (batches[:1], batches[1:]):
-        for _ in pool.map(write, group):
-            # Fails if the lock was lost, and keeps the holder from looking idle.
-            holder.value("schema/version#checksum")
+        with closing(in_threads(write, group, BATCHES_AT_ONCE[holder.dialect])) as written:
+            for _ in written:
+                # Fails if the lock was lost, and keeps the holder from looking idle.
+                holder.value("schema/version#checksum")
 
 
-def _copy_from_processes(holder: Session, batches: Sequence[Batch], pool: ThreadPoolExecutor, folder: Path) -> None:
+def _copy_from_processes(holder: Session, batches: Sequence[Batch], folder: Path) -> None:
     """SQLite has one writer, so each lane works its batch out in a file of its own, and `holder` copies that."""
     tables = list(holder.result("cases/lanes#table_definitions").scalars())
     command, stored_file = [sys.executable, "-I", "-c", LANE_PROGRAM], holder.value("cases/lanes#stored_file")
@@ -93,14 +84,14 @@ def _copy_from_processes(holder: Session, batches: Sequence[Batch], pool: Thread
         done = subprocess.run([*command, file, stored_file], input=script, text=True, capture_output=True, check=False)  # noqa: S603
         return None if done.returncode else file
 
-    started = (pool.submit(work_out, batch) for batch in batches)
-    for batch, future in zip(batches, read_ahead(started, LANES["sqlite"]), strict=True):
-        if file := future.result():
-            _copy_batch(holder, batch, file)
-            file.unlink()
-            # Another writer may have come in between two batches, and changed what the lanes have read.
-            if holder.value("cases/lanes#data_version") != version:
-                return
+    with closing(in_threads(work_out, batches, BATCHES_AT_ONCE["sqlite"])) as files:
+        for batch, file in zip(batches, files, strict=True):
+            if file:
+                _copy_batch(holder, batch, file)
+                file.unlink()
+                # Another writer may have come in between two batches, and changed what the processes have read.
+                if holder.value("cases/lanes#data_version") != version:
+                    return
 
 
 def _copy_batch(holder: Session, batch: Batch, file: Path) -> None:

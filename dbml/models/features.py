@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dbml.cluster.shares import share_size
+from dbml.cluster.executor import batch_size
 from dbml.database.session import Session
 
 BATCH_MOMENTS = 20_000
@@ -48,7 +48,7 @@ def moments_at_events(case_keys: NDArray[np.int64], event_numbers: NDArray[np.in
 
 
 def in_batches(moments: pa.Table) -> Iterator[pa.Table]:
-    size = share_size(len(moments), BATCH_MOMENTS)
+    size = batch_size(len(moments), BATCH_MOMENTS)
     for first in range(0, len(moments), size):
         yield moments.slice(first, size)
 

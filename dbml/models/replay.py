@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 import pyarrow as pa
 
-from dbml.cluster.shares import map_shares
+from dbml.cluster.executor import map_batches
 from dbml.database.session import Session
 from dbml.models.estimates import read_estimates, write_estimates
 from dbml.models.features import compute_features, request_moments, use_encodings
@@ -39,7 +39,7 @@ def replay(
 
     `on_batch` gets each batch's features, and its outcomes.
     """
-    shares = map_shares(session, partial(_estimate, model, period_ms, on_batch is not None), batches)
+    shares = map_batches(session, partial(_estimate, model, period_ms, on_batch is not None), batches)
     for number, (estimates, details) in enumerate(shares):
         if on_batch:
             on_batch(*details)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dbml.cluster.shares import map_shares
+from dbml.cluster.executor import map_batches
 from dbml.database.session import Session
 from dbml.models.features import (
     Encodings,
@@ -137,7 +137,7 @@ def _draw(cases: pd.DataFrame, count: int, mix: Mix, rng: np.random.Generator) -
 
 
 def collect_samples(session: Session, moments: pa.Table, cases: pd.DataFrame, encodings: Encodings = ()) -> Samples:
-    shares = list(map_shares(session, partial(_read_share, encodings), in_batches(moments)))
+    shares = list(map_batches(session, partial(_read_share, encodings), in_batches(moments)))
     names, batches = shares[0][0], [batch for _, batch in shares if len(batch)] or [shares[0][1]]
     rows = pd.concat(batches, ignore_index=True)
     # An output's error costs its scale. Processes count alike, whether they take minutes or months.

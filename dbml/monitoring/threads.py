@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from dbml.cluster.shares import thread_count
+from dbml.cluster.executor import thread_count
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.database.session import Session

@@ -13,7 +13,7 @@ import pyarrow as pa
 from sqlalchemy.exc import DBAPIError
 
 from dbml import times
-from dbml.cluster.shares import thread_count
+from dbml.cluster.executor import thread_count
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.database.session import Session

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dbml.cluster.shares import map_shares, share_size
+from dbml.cluster.executor import batch_size, map_batches
 from dbml.database.session import Session
 from dbml.risk.model import RiskModel
 from dbml.risk.sampling import MOST_CELLS, SHARE_ROWS
@@ -15,9 +15,9 @@ from dbml.risk.tasks import source_of
 
 def score_shares(session: Session, model: RiskModel, moments: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """`moments` in pieces, with probability and the `kind_columns`. A subject with no moment has NaN."""
-    size = share_size(len(moments), min(SHARE_ROWS, MOST_CELLS // len(model.feature_names)))
+    size = batch_size(len(moments), min(SHARE_ROWS, MOST_CELLS // len(model.feature_names)))
     shares = (moments.iloc[start : start + size] for start in range(0, max(len(moments), 1), size))
-    return map_shares(session, partial(_score_share, model), shares)
+    return map_batches(session, partial(_score_share, model), shares)
 
 
 def kind_columns(model: RiskModel) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dbml.cluster.shares import map_shares, share_size
+from dbml.cluster.executor import batch_size, map_batches
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.errors import DbmlError
@@ -77,10 +77,10 @@ def train(
 
 def read_examples(session: Session, source: Source, rows: pd.DataFrame, names: list[str]) -> Examples:
     """The features of `rows`, read a share at a time."""
-    size = share_size(len(rows), SHARE_ROWS)
+    size = batch_size(len(rows), SHARE_ROWS)
     shares = [rows.iloc[start : start + size] for start in range(0, len(rows), size)]
     matrix, start = np.empty((len(rows), len(names)), np.float32), 0
-    for piece in map_shares(session, partial(source.features, names=names), shares):
+    for piece in map_batches(session, partial(source.features, names=names), shares):
         matrix[start : start + len(piece)] = piece
         start += len(piece)
     return Examples(rows, matrix, names)

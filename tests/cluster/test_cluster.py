@@ -18,9 +18,10 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from dbml.cli.app import app
-from dbml.cluster import boosting, joining, shares
+from dbml.cluster import boosting, executor, remote, shares
 from dbml.cluster.boosting import Block, spread, train_booster
-from dbml.cluster.shares import map_shares, on_cluster, side_by_side
+from dbml.cluster.executor import map_batches, side_by_side
+from dbml.cluster.shares import on_cluster
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
 from dbml.models.backtest import backtest
@@ -164,8 +165,8 @@ def test_risk_is_trained_scored_and_replayed_from_the_command_line(sqlite_file, 
 
 @given(st.integers(0, 10**7), st.integers(1, 10**5), st.integers(1, 64))
 def test_shares_respect_their_limit_and_leave_no_worker_more_than_its_part(count, most, workers):
-    with patch.object(shares, "width", lambda: workers), patch.object(shares, "MOST_THREADS", 1):
-        size = shares.share_size(count, most)
+    with patch.object(executor, "width", lambda: workers), patch.object(executor, "MOST_THREADS", 1):
+        size = executor.batch_size(count, most)
 
     assert 1 <= size <= min(most, max(1, -(-count // workers)))
 
@@ -177,7 +178,7 @@ def test_workers_see_the_callers_snapshot(postgres_database, cluster):
     with on_cluster(postgres_database, cluster.address), postgres_database.reading() as session:
         load(postgres_database, nightly_runs(1, {"a": 1}))
 
-        assert list(map_shares(session, log_end, range(2))) == [None, None]
+        assert list(map_batches(session, log_end, range(2))) == [None, None]
 
 
 def test_a_failing_share_raises_here_and_the_password_shows_nowhere(estate, cluster):
@@ -186,11 +187,11 @@ def test_a_failing_share_raises_here_and_the_password_shows_nowhere(estate, clus
 
     refused = pytest.raises(DbmlError, match="out of order")
     with on_cluster(estate, cluster.address), estate.reading() as session, refused:
-        list(map_shares(session, fail, [1]))
+        list(map_batches(session, fail, [1]))
     with Client(cluster.address) as client:
         history = client.run_on_scheduler(lambda dask_scheduler: repr(dask_scheduler.transition_log))
 
-    assert "dbml_share" in history
+    assert "dbml_batch" in history
     assert "out of order" in cluster.log.read_text()
     assert PASSWORD not in history + cluster.log.read_text()
 
@@ -202,24 +203,26 @@ def test_what_is_wrong_with_a_cluster_is_said_before_any_work(sqlite_file, clust
         return str(caught.value)
 
     assert "empty" in refusal(" ")
+    for login in (f"etl:{PASSWORD}@", f"etl;{PASSWORD}@", f"/etl:{PASSWORD}@"):
+        assert PASSWORD not in refusal(f"tcp://{login}{cluster.address.removeprefix('tcp://')}")
     assert "Cannot reach" in refusal("nonsense://127.0.0.1")
     with socket.socket() as unused, monkeypatch.context() as patched:
         unused.bind(("127.0.0.1", 0))
-        patched.setattr(joining, "WAIT_SECONDS", 0.3)
+        patched.setattr(remote, "WAIT_SECONDS", 0.3)
         assert "Cannot reach" in refusal(f"tcp://127.0.0.1:{unused.getsockname()[1]}")
     with monkeypatch.context() as patched:
         patched.setattr(shares, "find_spec", lambda _: None)
         assert 'pip install ".[dask]"' in refusal(cluster.address)
     with monkeypatch.context() as patched:
         here = os.getpid()
-        patched.setattr(joining, "version", lambda _: "1" if os.getpid() == here else "2")
+        patched.setattr(remote, "version", lambda _: "1" if os.getpid() == here else "2")
         assert "dbml-forecast is 2 there and 1 here" in refusal(cluster.address)
 
 
 def test_a_sqlite_file_that_workers_cannot_see_is_refused(cluster):
     with Client(cluster.address) as client, pytest.raises(DbmlError, match="cannot see the SQLite file"):
         # Each process finds a folder of its own under this name.
-        joining._require_same_file(client, Path("/proc/self"))
+        remote._require_same_file(client, Path("/proc/self"))
 
 
 def test_the_shares_of_a_worker_that_dies_go_to_the_others(sqlite_file, cluster, tmp_path):

@@ -2,7 +2,7 @@ from datetime import timedelta
 from functools import partial
 from threading import current_thread, main_thread
 
-from dbml.cluster import shares
+from dbml.cluster import executor
 from dbml.database.connection import Database
 from dbml.models.backtest import backtest
 from dbml.models.management import promote
@@ -15,8 +15,8 @@ TONIGHT = 6 * DAY_MINUTES
 
 
 def use_threads(monkeypatch):
-    monkeypatch.setattr(shares, "MOST_THREADS", 2)
-    monkeypatch.setattr(shares, "LEAST_MOMENTS_FOR_THREADS", 1)
+    monkeypatch.setattr(executor, "MOST_THREADS", 2)
+    monkeypatch.setattr(executor, "LEAST_MOMENTS_FOR_THREADS", 1)
 
 
 def test_a_tick_on_threads_gives_the_same_board(database, monkeypatch):
@@ -56,4 +56,4 @@ def test_a_role_with_one_connection_does_every_share_on_it(postgres_database, mo
     execute(postgres_database, f"create role {role} login connection limit 1 in role pg_read_all_data")
     use_threads(monkeypatch)
     with Database(postgres_database.url.set(username=role)) as limited, limited.reading() as session:
-        assert list(shares.map_shares(session, backend, range(3))) == [backend(session, 0)] * 3
+        assert list(executor.map_batches(session, backend, range(3))) == [backend(session, 0)] * 3

@@ -52,7 +52,7 @@ def batches_in_lanes(monkeypatch):
         return count
 
     monkeypatch.setattr(lanes, "LANES_ABOVE_EVENTS", 100)
-    monkeypatch.setitem(lanes.LANES, "sqlite", 2)
+    monkeypatch.setitem(lanes.BATCHES_AT_ONCE, "sqlite", 2)
     monkeypatch.setattr(Session, "rows", small_batches)
     monkeypatch.setattr(Session, "run", noting)
     return done
@@ -62,7 +62,7 @@ def test_lanes_give_what_one_connection_gives_and_leave_it_what_they_cannot_do(d
     case_count = load_table(database, Simulation(chain_count=4, days=8, most_steps=6).events(), "log").case_count
     loaded = caches(database)
     assert len(loaded["case_facts"]) == case_count
-    assert len(batches_in_lanes) == -(-case_count // 5) > lanes.LANES[database.dialect]
+    assert len(batches_in_lanes) == -(-case_count // 5) > lanes.BATCHES_AT_ONCE[database.dialect]
 
     assert refresh(database, full=True) == case_count
     assert len(batches_in_lanes) == 2 * -(-case_count // 5)
@@ -99,7 +99,7 @@ def test_a_writer_that_comes_in_between_two_batches_is_not_overwritten(database,
             # By now a lane has read the second batch.
             time.sleep(0.3)
             with monkeypatch.context() as patch, Database(database.url) as other:
-                patch.setitem(lanes.LANES, "sqlite", 1)
+                patch.setitem(lanes.BATCHES_AT_ONCE, "sqlite", 1)
                 patch.setattr("dbml.sources.load.refresh_changed", lambda _: 0)
                 load(other, intrusions.pop())
         return run(session, name, **binds)

@@ -12,7 +12,7 @@ from unittest.mock import Mock
 import pytest
 
 from dbml import times
-from dbml.cluster import shares as cluster_shares
+from dbml.cluster import executor
 from dbml.database.connection import Database
 from dbml.monitoring import shares, threads, tick
 from dbml.monitoring.tick import score
@@ -164,8 +164,8 @@ def test_a_tick_that_outlasts_the_connection_of_its_lead_has_not_failed(postgres
 
 
 def test_a_second_worker_leaves_a_tick_no_fewer_connections(estate, now, monkeypatch):
-    monkeypatch.setattr(cluster_shares, "MOST_THREADS", 3)
-    monkeypatch.setattr(cluster_shares, "LEAST_MOMENTS_FOR_THREADS", 1)
+    monkeypatch.setattr(executor, "MOST_THREADS", 3)
+    monkeypatch.setattr(executor, "LEAST_MOMENTS_FOR_THREADS", 1)
     monkeypatch.setattr(threads, "write_estimates", write := Mock(wraps=threads.write_estimates))
     Worker(estate, MINUTE).check_in()
 
