@@ -5,8 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from operator import attrgetter
+from typing import Any, Literal
+
+from sqlalchemy import CursorResult
 
 from dbml.database.session import Session
+from dbml.database.statements import render
 from dbml.schedules.planning import LONGEST_WAIT_MS
 from dbml.times import DAY_MS, HOUR_MS
 
@@ -15,6 +19,8 @@ HORIZON_MS = DAY_MS
 LONGEST_LEAD_MS = 12 * HOUR_MS
 LEAD_WITHOUT_DEADLINE_MS = 6 * HOUR_MS
 SCHEDULED = attrgetter("scheduled_ms")
+# The open cases' scores are those of the latest tick, or those that this session has replayed for the moment.
+ScoreSource = Literal["latest", "replayed"]
 
 
 @dataclass(frozen=True)
@@ -79,15 +85,19 @@ class Graph:
     files: dict[int, tuple[str, str]]
 
 
-def read_graph(session: Session, now_ms: int) -> Graph:
+def read_graph(session: Session, now_ms: int, scores: ScoreSource) -> Graph:
+    def select(block: str, **binds: int) -> CursorResult[*tuple[Any, ...]]:
+        statements = render(f"forecast/graph#{block}", session.dialect, source=scores)
+        return session.execute(statements, {"now_ms": now_ms, **binds})[-1]
+
     by_process: dict[int, list[Run]] = defaultdict(list)
     reach_ms = now_ms + HORIZON_MS + LONGEST_LEAD_MS
-    for row in session.rows("forecast/graph#runs", now_ms=now_ms, reach_ms=reach_ms, longest_ms=LONGEST_WAIT_MS):
+    for row in select("runs", reach_ms=reach_ms, longest_ms=LONGEST_WAIT_MS):
         by_process[row.process_key].append(Run(*list(row)))
     parents: dict[int, list[int]] = defaultdict(list)
     for link in session.rows("forecast/graph#links"):
         parents[link.process_key].append(link.parent_key)
-    loose = _attach_scores(by_process, session.records(Score, "forecast/graph#scores", now_ms=now_ms))
+    loose = _attach_scores(by_process, [Score(*row) for row in select("scores")])
 
     order = TopologicalSorter({key: [p for p in parents.get(key, ()) if p != key] for key in sorted(by_process)})
     live = loose
@@ -113,7 +123,8 @@ def _attach_scores(by_process: dict[int, list[Run]], scores: list[Score]) -> lis
     loose = []
     for score in sorted(scores, key=attrgetter("started_ms", "case_key")):
         if run := by_case.get(score.case_key):
-            run.score = score
+            # A case that has been given up since was still alive at this moment.
+            run.score, run.outcome = score, None if run.outcome == "abandoned" else run.outcome
             continue
         start = score.started_ms
         run = Run(score.process_key, start, start, start, case_key=score.case_key, case_id=score.case_id)

@@ -14,7 +14,7 @@ RESTART_NOW, USUAL_WAIT = "the ETA assumes a restart now", "the ETA counts the u
 NO_HISTORY = "no history: this process has no finished run to go by"
 
 
-class Verdict(NamedTuple):
+class RunForecast(NamedTuple):
     """A row of dbml_run_forecasts. The numbers refer to other rows of the same forecast."""
 
     run_number: int
@@ -39,8 +39,8 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def judge(graph: Graph, estimates: Mapping[Run, Estimate]) -> list[Verdict]:
-    verdicts: dict[Run, Verdict] = {}
+def judge(graph: Graph, estimates: Mapping[Run, Estimate]) -> list[RunForecast]:
+    verdicts: dict[Run, RunForecast] = {}
     for number, run in enumerate(graph.runs):
         estimate = estimates[run]
         parent_number = root_number = waiting_on = trouble_ms = None
@@ -63,7 +63,7 @@ def judge(graph: Graph, estimates: Mapping[Run, Estimate]) -> list[Verdict]:
             reason += f"; {NO_HISTORY}" if estimate.start_ms else "; no ETA, as a run before it has none"
         if run.is_inferred and not run.case_key:
             reason += "; the schedule is inferred"
-        verdicts[run] = Verdict(
+        verdicts[run] = RunForecast(
             number,
             run.process_key,
             run.scheduled_ms if run.is_scheduled else None,
@@ -112,7 +112,7 @@ def _of_ready_run(graph: Graph, run: Run, estimate: Estimate) -> tuple[str, int 
     return "waiting", None, None, "about to start"
 
 
-def _root(parent: Run, graph: Graph, verdicts: Mapping[Run, Verdict], estimates: Mapping[Run, Estimate]) -> Run:
+def _root(parent: Run, graph: Graph, verdicts: Mapping[Run, RunForecast], estimates: Mapping[Run, Estimate]) -> Run:
     """Follow the critical path up to a case, or to a run that only the clock or a file keeps from starting."""
     verdict = verdicts[parent]
     if verdict.parent_number is None or verdict.root_number is None:
@@ -130,7 +130,7 @@ def _label(graph: Graph, run: Run) -> str:
     return f"{name} {run.case_id}" if run.case_id else name
 
 
-def _behind(graph: Graph, parent: Run, root: Run, upstream: Verdict) -> str:
+def _behind(graph: Graph, parent: Run, root: Run, upstream: RunForecast) -> str:
     standing = {
         "waiting": "",
         "waiting_for_file": ", which waits for a file",

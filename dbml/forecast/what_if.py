@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from dbml.database.connection import Database
-from dbml.database.stored_settings import stored_interval_level, stored_zone
+from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
-from dbml.forecast.stage import read_inputs, verdicts_of
+from dbml.forecast.computing import compute_forecast, read_inputs
 from dbml.forecast.verdicts import DOWN
 from dbml.schedules.store import find_process
 from dbml.times import from_ms
@@ -46,8 +46,8 @@ def what_if(database: Database, delays: Mapping[str, timedelta], only: str | Non
         now_ms = session.value("health/jobs#last_success", job="score")
         if now_ms is None:
             raise DbmlError("There is no forecast to change yet. Run `dbml score` first.")
-        graph, habits, *_ = read_inputs(session, now_ms)
-        level, zone = stored_interval_level(session), stored_zone(session)
+        inputs, zone = read_inputs(session, now_ms), stored_zone(session)
+    graph = inputs.graph
     keys = {name: key for key, name in graph.names.items()}
     delayed = {}
     for process, delay in delays.items():
@@ -61,7 +61,7 @@ def what_if(database: Database, delays: Mapping[str, timedelta], only: str | Non
 
     affected, effects, suppositions = set(delayed), [], []
     for run, old, new in zip(
-        graph.runs, verdicts_of(graph, habits, level), verdicts_of(graph, habits, level, delayed), strict=True
+        graph.runs, compute_forecast(inputs).runs, compute_forecast(inputs, delayed).runs, strict=True
     ):
         process = graph.names[run.process_key]
         if run in delayed:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import inspect
 
 from dbml.database import statements
-from dbml.database.catalog import table_names
+from dbml.database.catalog import retired_tables, table_names
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.version import VERSION_TABLE, refuse_newer_schema, stored_revision
@@ -52,7 +52,10 @@ def _find_ours(database: Database, session: Session) -> Removal:
     if dialect == "oracle":
         present |= set(inspector.get_temp_table_names())
     # The version table goes last, so that a removal that stops half way on Oracle can be run again.
-    tables = sorted([*statements.work_table_names(dialect), *table_names()], key=lambda name: name == VERSION_TABLE)
+    tables = sorted(
+        [*statements.work_table_names(dialect), *table_names(), *retired_tables()],
+        key=lambda name: name == VERSION_TABLE,
+    )
     return Removal(
         database.name,
         tuple(view for view in reversed(statements.view_names(dialect)) if view in present),

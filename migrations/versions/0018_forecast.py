@@ -2,7 +2,7 @@
 
 from alembic import op
 
-from dbml.database.ddl import BIG, FLAG, add_column, create_index, optional
+from dbml.database.ddl import BIG, FLAG, KEY, REAL, WORD, add_column, create_index, create_table, optional, required
 
 revision = "0018"
 down_revision = "0017"
@@ -12,6 +12,23 @@ retired_tables = ("dbml_forecast_state", "dbml_inferences")
 def upgrade() -> None:
     fold_tables()
     create_index("dbml_run_forecasts_by_case", "dbml_run_forecasts", "case_key")
+    create_history()
+
+
+def create_history() -> None:
+    create_table(
+        "dbml_past_forecasts",
+        required("process_key", KEY),
+        required("run_key", BIG),
+        required("activity_key", KEY),
+        required("forecast_ms", BIG),
+        optional("case_key", KEY),
+        required("state", WORD),
+        *(optional(f"{name}_ms", BIG) for name in ("start", "eta", "low", "high", "deadline")),
+        optional("miss_probability", REAL),
+        key="process_key, run_key, activity_key, forecast_ms",
+    )
+    create_index("dbml_past_forecasts_by_time", "dbml_past_forecasts", "forecast_ms")
 
 
 def fold_tables() -> None:

@@ -1,6 +1,16 @@
 -- The runs, links and open cases that a forecast starts from, as of :now_ms.
 {% from "schedules/_rules.sql" import case_of_run, first_start_of_run %}
 {% from "events/_rules.sql" import note_types %}
+{% set is_replayed = source is defined and source == "replayed" %}
+{% set scores = "(select * from dbml_work_replay_scores where scored_ms = :now_ms)" if is_replayed else "dbml_latest_scores" %}
+
+-- name: open_cases
+select case_key from dbml_case_facts c
+where started_ms <= :now_ms and (ended_ms is null or ended_ms > :now_ms) and event_count > 0
+    and not exists (
+        select 1 from dbml_silent_cases silent
+        where silent.case_key = c.case_key and silent.state = 'abandoned' and c.last_row_ms < :now_ms - {{ 3 * day_ms }}
+    );
 
 -- name: runs
 -- The columns are in the order of dbml.forecast.graph.Run.
@@ -28,7 +38,7 @@ chosen as (
     where r.until_ms > awaited.since_ms
     union
     select {{ run_columns }}
-    from dbml_latest_scores s
+    from {{ scores }} s
     {{ lookup }} dbml_case_runs matched on matched.case_key = s.case_key
     {{ lookup }} dbml_scheduled_runs r on r.process_key = matched.process_key and r.scheduled_ms = matched.scheduled_ms
     union
@@ -93,7 +103,7 @@ select
                     and retry.start_number > failed.start_number and retry.started_ms <= :now_ms
             )
     ) end as step_failed_ms
-from dbml_latest_scores s
+from {{ scores }} s
 {{ lookup }} dbml_case_keys k on k.case_key = s.case_key
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
 left join dbml_case_runs matched on matched.case_key = s.case_key

@@ -8,6 +8,8 @@ from dbml_habits h
 where h.fitted_ms <= :now_ms and not exists (
     select 1 from dbml_case_facts c
     where c.process_key = h.process_key and c.past_ended_ms > h.fitted_ms and c.past_ended_ms <= :now_ms
+) and not exists (
+    select 1 from dbml_case_facts c where c.process_key = h.process_key and c.started_ms > h.fitted_ms and c.started_ms <= :now_ms
 );
 
 -- name: store

@@ -20,6 +20,7 @@ where scored_ms > coalesce((select thinned_until_ms from dbml_state), -400000000
         where earlier.case_key = dbml_scores.case_key and earlier.scored_ms < dbml_scores.scored_ms
             and earlier.scored_ms >= dbml_scores.scored_ms - {{ remainder("dbml_scores.scored_ms", period) }}
     );
+{{ run("forecast/history#thin") }}
 update dbml_state set thinned_until_ms = :until_ms;
 
 -- name: delete_events
