@@ -2,6 +2,7 @@ import pytest
 import sqlalchemy
 from alembic import command
 
+from dbml.database.catalog import retired_tables
 from dbml.database.connection import Database
 from dbml.database.schema import alembic_config, migrate
 from dbml.database.version import VERSION_TABLE, known_revisions
@@ -27,7 +28,9 @@ def copy_what_fits(source, target):
     with source.connect() as reading, target.connect() as writing:
         writing.exec_driver_sql("begin" if target.dialect == "sqlite" else "select 1")
         for name, table in tables.tables.items():
-            if name != VERSION_TABLE and (rows := reading.execute(table.select()).mappings().all()):
+            if name not in {VERSION_TABLE, *retired_tables()} and (
+                rows := reading.execute(table.select()).mappings().all()
+            ):
                 writing.execute(table.delete())
                 writing.execute(table.insert(), [dict(row) for row in rows])
         writing.commit()
