@@ -41,3 +41,19 @@ avg(case when 2 * {{ rank }} between {{ size }} and {{ size }} + 2 then {{ real(
 
 {# A procedural block. A line that ends in a semicolon would end the statement, so those inside get a mark after them. #}
 {% macro one_statement() %}{{ caller() | trim | replace("; ", ";\n") | replace(";\n", "; /**/\n") }};{% endmacro %}
+
+{# Queues, for the next refresh, the case_key of each row of the caller's select. #}
+{% macro queue_cases() -%}
+insert into dbml_case_queue (consumer, case_key)
+select distinct 'refresh', case_key from ({{ caller() }}) incoming
+where case_key is not null and (
+    select 1 from dbml_case_queue queued where queued.consumer = 'refresh' and queued.case_key = incoming.case_key
+) is null
+{# Sorting makes every look-up come before the first insert, so none scans a table that is growing under it. #}
+order by case_key;
+{%- endmacro %}
+
+{# The processes that wait for a consumer. #}
+{% macro queued_processes(consumer) -%}
+(select distinct process_key from dbml_process_queue where consumer = '{{ consumer }}')
+{%- endmacro %}

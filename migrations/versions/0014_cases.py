@@ -1,8 +1,66 @@
-"""Empty."""
+"""Two queues take the place of seven."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from dbml.database.ddl import BIG, COUNT, KEY, WORD, create_table, optional, required
 
 revision = "0014"
 down_revision = "0013"
+retired_tables = (
+    *("dbml_changed_days", "dbml_changed_processes", "dbml_changed_runs"),
+    *("dbml_watched_cases", "dbml_followed_cases", "dbml_steps_to_compare"),
+)
+
+DAY_MS = 86_400_000
 
 
 def upgrade() -> None:
-    pass
+    create_queues()
+    # This table goes last, so while it is there nothing has been taken from the new queues.
+    if has_table("dbml_changed_cases"):
+        carry_queued_work_over()
+        op.drop_table("dbml_changed_cases")
+
+
+def has_table(name: str) -> bool:
+    """A view of that name does not count."""
+    context = op.get_context()
+    return context.as_sql or name in sa.inspect(op.get_bind()).get_table_names(context.version_table_schema)
+
+
+def create_queues() -> None:
+    create_table(
+        "dbml_case_queue",
+        required("consumer", WORD),
+        required("case_key", KEY),
+        optional("due_ms", BIG),
+        optional("checked_ms", BIG),
+        optional("passed_count", COUNT),
+        optional("digest", WORD),
+        key="consumer, case_key",
+    )
+    create_table(
+        "dbml_process_queue", required("consumer", WORD), required("process_key", KEY), optional("from_ms", BIG)
+    )
+
+
+def carry_queued_work_over() -> None:
+    op.execute("delete from dbml_case_queue")
+    op.execute("delete from dbml_process_queue")
+    for columns, select in [
+        ("", "'refresh', case_key from dbml_changed_cases"),
+        (", due_ms, checked_ms", "'flags', case_key, due_ms, checked_ms from dbml_watched_cases"),
+        (
+            ", due_ms, passed_count, digest",
+            "'next_step', case_key, due_ms, passed_count, digest from dbml_followed_cases",
+        ),
+        (", due_ms", "'step_outliers', case_key, max(ended_ms) from dbml_steps_to_compare group by case_key"),
+    ]:
+        op.execute(f"insert into dbml_case_queue (consumer, case_key{columns}) select {select}")
+    for columns, select in [
+        ("", "'statistics', process_key from dbml_changed_processes"),
+        (", from_ms", f"'statistics', process_key, local_day * {DAY_MS}.0 from dbml_changed_days"),
+        (", from_ms", "'runs', process_key, from_ms from dbml_changed_runs"),
+    ]:
+        op.execute(f"insert into dbml_process_queue (consumer, process_key{columns}) select {select}")

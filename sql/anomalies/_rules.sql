@@ -43,7 +43,7 @@ end
 
 {# Joins each watched case that stands closed at :now_ms, as `watched`, `closing` and its facts `c`. #}
 {% macro newly_closed_cases() -%}
-dbml_watched_cases watched
+(select case_key, due_ms from dbml_case_queue where consumer = 'flags') watched
 {% call join_by_index("dbml_closings", "closing") %}
     closing.case_key = watched.case_key and watched.due_ms <= :now_ms and closing.closed_ms <= :now_ms
     and (closing.reopened_ms is null or closing.reopened_ms > :now_ms)

@@ -1,9 +1,7 @@
 -- Outlier marks, and users' verdicts on single cases. Whoever changes one runs statistics/refresh afterwards.
 
 -- name: mark_process
-insert into dbml_changed_processes (process_key)
-select process_key from dbml_processes
-where process_key = :process_key and process_key not in (select process_key from dbml_changed_processes);
+insert into dbml_process_queue (consumer, process_key) values ('statistics', :process_key);
 
 -- name: runs
 select c.case_key, c.local_day, c.net_ms, case c.excluded_reason when 'outlier' then 1 else 0 end as is_marked

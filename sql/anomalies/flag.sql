@@ -54,7 +54,7 @@ select
 from dbml_latest_scores s
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
 {{ lookup }} dbml_run_norms n on n.process_key = c.process_key and n.slow_limit is not null
-left join dbml_watched_cases watched on watched.case_key = c.case_key
+left join dbml_case_queue watched on watched.consumer = 'flags' and watched.case_key = c.case_key
 union all
 -- A closed case has all its steps judged again, which catches the rows that came out of order.
 select
@@ -76,19 +76,19 @@ insert into dbml_flags ({{ flag_columns }})
 select {{ flag_columns }} from dbml_work_findings where is_withdrawn = 0;
 
 -- Open cases stay watched. One with rows after :now_ms is due again at the first of them.
-update dbml_watched_cases
-set checked_ms = (select max(m.last_row_ms) from dbml_work_moments m where m.case_key = dbml_watched_cases.case_key)
-where case_key in (
+update dbml_case_queue
+set checked_ms = (select max(m.last_row_ms) from dbml_work_moments m where m.case_key = dbml_case_queue.case_key)
+where consumer = 'flags' and case_key in (
     select m.case_key
     from dbml_work_moments m
-    {{ lookup }} dbml_watched_cases watched on watched.case_key = m.case_key
+    {{ lookup }} dbml_case_queue watched on watched.consumer = 'flags' and watched.case_key = m.case_key
     where watched.checked_ms is null or watched.checked_ms <> m.last_row_ms
 );
 
 {% set next_row_ms %}(
     select min(e.occurred_ms) from dbml_clean_events e
-    where e.case_key = dbml_watched_cases.case_key and e.occurred_ms > :now_ms
+    where e.case_key = dbml_case_queue.case_key and e.occurred_ms > :now_ms
 ){% endset %}
-{% set is_done = "due_ms <= :now_ms and not exists (select 1 from dbml_latest_scores s where s.case_key = dbml_watched_cases.case_key)" %}
-delete from dbml_watched_cases where {{ is_done }} and {{ next_row_ms }} is null;
-update dbml_watched_cases set due_ms = {{ next_row_ms }} where {{ is_done }};
+{% set is_done = "consumer = 'flags' and due_ms <= :now_ms and not exists (select 1 from dbml_latest_scores s where s.case_key = dbml_case_queue.case_key)" %}
+delete from dbml_case_queue where {{ is_done }} and {{ next_row_ms }} is null;
+update dbml_case_queue set due_ms = {{ next_row_ms }} where {{ is_done }};

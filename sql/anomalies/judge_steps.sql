@@ -62,9 +62,7 @@ select
 from findings f
 {{ lookup }} dbml_activities a on a.activity_key = f.activity_key;
 
--- Only steps that make up a noticeable part of a run are worth an outlier score. What no stage has taken is dropped.
-delete from dbml_steps_to_compare;
-insert into dbml_steps_to_compare (case_key, activity_key, ended_ms, net_ms)
-select case_key, activity_key, ended_ms, net_ms
-from dbml_work_checked_steps
-where state = 'finished' and is_active = 0 and net_ms = working_ms and usual_ms >= {{ greatest(10000, "0.01 * usual_run_ms") }};
+-- Finished cases wait for an outlier score. What no stage has taken is dropped.
+delete from dbml_case_queue where consumer = 'step_outliers';
+insert into dbml_case_queue (consumer, case_key, due_ms)
+select 'step_outliers', case_key, max(ended_ms) from dbml_work_checked_steps where state = 'finished' group by case_key;

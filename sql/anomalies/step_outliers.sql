@@ -9,10 +9,15 @@ with candidates as (
         row_number() over (
             partition by s.case_key order by abs(ln((s.net_ms + 30000) / (n.usual_ms + 30000))) desc, s.activity_key
         ) as oddness_rank
-    from dbml_steps_to_compare s
-    {% call join_by_index("dbml_case_facts", "c") %}c.case_key = s.case_key{% endcall %}
+    from dbml_case_queue queued
+    {% call join_by_index("dbml_case_facts", "c") %}c.case_key = queued.case_key{% endcall %}
+    {% call join_by_index("dbml_step_facts", "s") %}s.case_key = c.case_key{% endcall %}
     {{ lookup }} dbml_step_norms n on n.activity_key = s.activity_key
-    where not exists (
+    {{ lookup }} dbml_run_norms whole on whole.process_key = c.process_key
+    where queued.consumer = 'step_outliers' and s.ended_ms <= queued.due_ms and s.error_count = 0
+    -- Only steps that make up a noticeable part of a run are worth a score.
+    and n.usual_ms >= {{ greatest(10000, "0.01 * whole.usual_ms") }}
+    and not exists (
         select 1 from dbml_flags flag
         where flag.case_key = s.case_key and (flag.activity_key = s.activity_key or flag.kind in ('step_overrun', 'step_outlier'))
     )
@@ -44,7 +49,7 @@ select
         when 'time' then ' ended at ' || {{ text(":detail") }}
         else ' ran on a ' || {{ text(":detail") }} || ', which it has not done in recent weeks'
     end
-from dbml_steps_to_compare s
+from dbml_step_facts s
 join dbml_activities a on a.activity_key = s.activity_key
 where s.case_key = :case_key and s.activity_key = :activity_key
     and not exists (select 1 from dbml_flags flag where flag.case_key = s.case_key and flag.kind = 'step_outlier');

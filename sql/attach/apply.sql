@@ -32,10 +32,7 @@ where read_number <> (select l.read_number from dbml_live_logs l where l.source_
 {{ names("activity") }}
 
 -- name: withdraw
-insert into dbml_changed_cases (case_key)
-select distinct old_case_key from dbml_work_live_changes
-where is_correction = 1 and old_case_key is not null
-    and not exists (select 1 from dbml_changed_cases changed where changed.case_key = old_case_key);
+{% call queue_cases() %}select old_case_key as case_key from dbml_work_live_changes where is_correction = 1{% endcall %}
 
 {% set corrected = "position in (select position from dbml_work_live_changes where is_correction = 1)" %}
 delete from dbml_events

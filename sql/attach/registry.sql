@@ -68,9 +68,7 @@ source_key = :source_key and position in (
         and known.digest = r.digest
 )
 {% endset %}
-insert into dbml_changed_cases (case_key)
-select distinct case_key from dbml_live_rows
-where {{ still_there }} and case_key is not null and case_key not in (select case_key from dbml_changed_cases);
+{% call queue_cases() %}select case_key from dbml_live_rows where {{ still_there }}{% endcall %}
 {% for table in ["dbml_events", "dbml_rejections", "dbml_live_rows"] %}
 delete from {{ table }} where {{ still_there }};
 {% endfor %}

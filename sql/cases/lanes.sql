@@ -21,12 +21,12 @@ limit 1 offset :event_count;
 select min(case_key) as first_key, max(case_key) as last_key from dbml_work_backlog group by batch_number order by batch_number;
 
 -- name: write_batch
--- A temporary table hides the shared one of its name, so this connection sees only the marks that it took.
+-- A temporary table hides the shared view of its name, so this connection sees only the marks that it took.
 {% if dialect == "postgresql" %}
 -- A role's search path may put temporary tables last, and those marks would then be lost.
 select set_config('search_path', concat_ws(', ', 'pg_temp', nullif(current_setting('search_path'), '')), true);
 create temp table dbml_changed_cases on commit drop as
-with taken as (delete from dbml_changed_cases where {{ is_in_batch }} returning case_key)
+with taken as (delete from dbml_case_queue where consumer = 'refresh' and {{ is_in_batch }} returning case_key)
 select case_key from taken;
 alter table pg_temp.dbml_changed_cases add primary key (case_key);
 -- Nearly every row is a group of its own, so sorting is quicker than hashing.
@@ -35,7 +35,7 @@ set local enable_hashagg = off;
 {% elif dialect == "sqlite" %}
 create temp table dbml_changed_cases (case_key integer primary key);
 insert into temp.dbml_changed_cases select case_key from main.dbml_changed_cases where {{ is_in_batch }};
-delete from main.dbml_changed_cases where {{ is_in_batch }};
+delete from dbml_case_queue where consumer = 'refresh' and {{ is_in_batch }};
 {{ run("cases/refresh#changed", fresh_from="lane") }}
 drop table temp.dbml_changed_cases;
 {% endif %}
@@ -45,6 +45,7 @@ drop table temp.dbml_changed_cases;
 {% if dialect == "sqlite" %}
 pragma cache_size = -48000;
 begin;
+create table dbml_changed_cases (case_key integer primary key);
 insert into dbml_changed_cases select case_key from stored.dbml_changed_cases where {{ is_in_batch }};
 {% for cache, _ in caches %}
 insert into dbml_{{ cache }} {{ select_of("dbml_logic_" ~ cache) }};
@@ -55,7 +56,7 @@ commit;
 -- name: table_definitions
 {% if dialect == "sqlite" %}
 select sql from sqlite_master
-where tbl_name in ('dbml_changed_cases'{% for cache, _ in caches %}, 'dbml_{{ cache }}'{% endfor %})
+where tbl_name in ({% for cache, _ in caches %}'dbml_{{ cache }}'{{ ", " if not loop.last }}{% endfor %})
     and type in ('table', 'index') and sql is not null
 order by type desc;
 {% endif %}

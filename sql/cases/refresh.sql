@@ -2,11 +2,10 @@
 
 -- name: mark_all
 -- A case whose events retention has deleted cannot be rebuilt, so it stays as it is.
-insert into dbml_changed_cases (case_key)
+{% call queue_cases() %}
 select case_key from dbml_case_keys k
-where exists (select 1 from dbml_events e where e.case_key = k.case_key)
-    and not exists (select 1 from dbml_changed_cases changed where changed.case_key = k.case_key)
-    {{ also | default("") }};
+where exists (select 1 from dbml_events e where e.case_key = k.case_key) {{ also | default("") }}
+{% endcall %}
 
 -- name: changed_count
 select count(*) from dbml_changed_cases;
@@ -16,13 +15,15 @@ select count(*) from dbml_changed_cases;
 {% from "cases/_replace.sql" import replace_changed %}
 -- Statistics move only for a day with a case that has ended, before the change or after it.
 {% set mark_days %}
-insert into dbml_changed_days (process_key, local_day)
-select distinct c.process_key, c.local_day
+insert into dbml_process_queue (consumer, process_key, from_ms)
+select distinct 'statistics', c.process_key, {{ bigint("c.local_day") }} * {{ day_ms }}
 from dbml_changed_cases changed
 {{ lookup }} dbml_case_facts c on c.case_key = changed.case_key
 where c.ended_ms is not null;
 {% endset %}
-{{ analyze("dbml_changed_cases") }}
+{# A lane has taken its cases off the queue, into a table that hides the view. #}
+{% set is_lane = fresh_from is defined %}
+{{ analyze("dbml_changed_cases" if is_lane else "dbml_case_queue") }}
 {% for table in ["dbml_processes", "dbml_activities", "dbml_case_keys", "dbml_events"] %}
 {{ analyze_if_grown(table) }}
 {% endfor %}
@@ -40,17 +41,19 @@ delete from dbml_silent_cases where case_key in (select case_key from dbml_chang
 {{ run("schedules/note_changes") }}
 {{ run("anomalies/watch") }}
 {{ run("structure/note_changes") }}
-delete from dbml_changed_cases;
+{% if not is_lane %}delete from dbml_case_queue where consumer = 'refresh';{% endif %}
 
 -- name: start_backlog
 {{ analyze_if_grown("dbml_events") }}
 {{ fill("dbml_work_backlog") }}
-delete from dbml_changed_cases;
+delete from dbml_case_queue where consumer = 'refresh';
 select distinct batch_number from dbml_work_backlog order by batch_number;
 
 -- name: next_batch
-insert into dbml_changed_cases (case_key) select case_key from dbml_work_backlog where batch_number = :batch_number;
+insert into dbml_case_queue (consumer, case_key)
+select 'refresh', case_key from dbml_work_backlog where batch_number = :batch_number;
 
 -- name: finish
+{{ analyze("dbml_case_queue") }}
 {{ run("statistics/refresh") }}
 {{ run("health/jobs#future_rows") }}

@@ -41,6 +41,4 @@ delete from dbml_case_runs where case_key = :case_key;
 -- name: set_mark
 delete from dbml_case_marks where case_key = :case_key and reason = 'manual';
 insert into dbml_case_marks (case_key, reason) select {{ bigint(":case_key") }}, 'manual' {{ from_nothing }} where :is_manual = 1;
-insert into dbml_changed_processes (process_key)
-select {{ bigint(":process_key") }} {{ from_nothing }}
-where not exists (select 1 from dbml_changed_processes where process_key = :process_key);
+insert into dbml_process_queue (consumer, process_key) values ('statistics', :process_key);

@@ -1,7 +1,8 @@
 -- Part of the refresh: notes, for each process, from when on its cases must be matched to runs again.
 -- A new row in the middle of an open case changes no match.
-insert into dbml_changed_runs (process_key, from_ms)
+insert into dbml_process_queue (consumer, process_key, from_ms)
 select
+    'runs',
     coalesce(c.process_key, matched.process_key),
     min({{ least("coalesce(c.started_ms, matched.started_ms)", "coalesce(matched.started_ms, c.started_ms)") }})
 from dbml_changed_cases changed

@@ -16,7 +16,8 @@ select {{ rule_columns }} from dbml_schedule_rules r;
 -- name: add
 insert into dbml_schedule_rules (process_key, calendar, deadline, timezone, waits_for_file, origin, effective_ms)
 values (:process_key, :calendar, :deadline, :timezone, :waits_for_file, :origin, :effective_ms);
-insert into dbml_changed_runs (process_key, from_ms) values (:process_key, coalesce({{ bigint(":effective_ms") }}, 0));
+insert into dbml_process_queue (consumer, process_key, from_ms)
+values ('runs', :process_key, coalesce({{ bigint(":effective_ms") }}, 0));
 
 -- name: set_origin
 update dbml_schedule_rules set origin = :origin where process_key = :process_key;
@@ -27,11 +28,11 @@ delete from dbml_scheduled_runs where process_key = :process_key and scheduled_m
 update dbml_case_runs set scheduled_ms = null where process_key = :process_key and scheduled_ms > :now_ms;
 
 -- name: forget
-insert into dbml_changed_processes (process_key)
-select distinct matched.process_key
+insert into dbml_process_queue (consumer, process_key)
+select distinct 'statistics', matched.process_key
 from dbml_case_runs matched
 {{ lookup }} dbml_case_marks mark on mark.case_key = matched.case_key and mark.reason = 'manual'
-where matched.process_key = :process_key and matched.process_key not in (select process_key from dbml_changed_processes);
+where matched.process_key = :process_key;
 delete from dbml_case_marks
 where reason = 'manual' and case_key in (select case_key from dbml_case_runs where process_key = :process_key);
 {% for table in ["schedule_rules", "scheduled_runs", "case_runs", "habits", "past_forecasts"] %}
@@ -65,8 +66,8 @@ select process, depends_on, origin from dbml_dependencies;
 
 -- name: clear_dependencies
 delete from dbml_dependency_links where process_key = :process_key;
-insert into dbml_changed_runs (process_key, from_ms)
-select process_key, coalesce(effective_ms, 0) from dbml_schedule_rules where process_key = :process_key;
+insert into dbml_process_queue (consumer, process_key, from_ms)
+select 'runs', process_key, coalesce(effective_ms, 0) from dbml_schedule_rules where process_key = :process_key;
 
 -- name: add_dependency
 insert into dbml_dependency_links (process_key, parent_key, origin) values (:process_key, :parent_key, :origin);

@@ -7,9 +7,10 @@ select forecast_ms, is_live, (select max(last_row_ms) from dbml_case_facts) as l
 -- name: start_update
 -- Cases from well before an inference may change its verdict.
 update dbml_processes set inferred_ms = null
-where process_key in (select process_key from dbml_changed_runs)
+where process_key in {{ queued_processes("runs") }}
     and inferred_ms - {{ 2 * day_ms }} > (
-        select min(changed.from_ms) from dbml_changed_runs changed where changed.process_key = dbml_processes.process_key
+        select min(changed.from_ms) from dbml_process_queue changed
+        where changed.consumer = 'runs' and changed.process_key = dbml_processes.process_key
     );
 
 -- name: first_start
@@ -22,16 +23,16 @@ where r.planned_until_ms is null or r.planned_until_ms < :reach_ms
     or (r.effective_ms is null and r.planned_from_ms > :now_ms)
     or (r.effective_ms is null and r.process_key in (
         select changed.process_key
-        from dbml_changed_runs changed
+        from dbml_process_queue changed
         {{ lookup }} dbml_schedule_rules own on own.process_key = changed.process_key
-        where changed.from_ms <= own.planned_from_ms
+        where changed.consumer = 'runs' and changed.from_ms <= own.planned_from_ms
     ));
 
 -- name: set_planned
 update dbml_schedule_rules set planned_from_ms = :from_ms, planned_until_ms = :until_ms where process_key = :process_key;
 
 -- name: note_change
-insert into dbml_changed_runs (process_key, from_ms) values (:process_key, :from_ms);
+insert into dbml_process_queue (consumer, process_key, from_ms) values ('runs', :process_key, :from_ms);
 
 -- name: join_seam
 -- The last run of an earlier schedule gives way to the first run of the new one.
@@ -46,12 +47,12 @@ select
     {{ rule_columns }},
     changed.from_ms,
     (select count(*) from dbml_dependency_links d where d.process_key = r.process_key and d.parent_key = r.process_key) as queues
-from (select process_key, min(from_ms) as from_ms from dbml_changed_runs group by process_key) changed
+from (select process_key, min(from_ms) as from_ms from dbml_process_queue where consumer = 'runs' group by process_key) changed
 {{ lookup }} dbml_schedule_rules r on r.process_key = changed.process_key;
 
 -- name: finish_update
-delete from dbml_habits where process_key in (select process_key from dbml_changed_runs);
-delete from dbml_changed_runs;
+delete from dbml_habits where process_key in {{ queued_processes("runs") }};
+delete from dbml_process_queue where consumer = 'runs';
 update dbml_state set present_ms = :now_ms;
 
 -- name: misfits
@@ -67,4 +68,4 @@ having count(*) >= 3 and 2 * count(case when 2 * matched.started_ms < r.schedule
 order by p.process;
 
 -- name: has_changed_statistics
-select count(*) from dbml_changed_processes;
+select count(*) from dbml_process_queue where consumer = 'statistics';

@@ -16,8 +16,7 @@ insert into dbml_utc_offsets (until_ms, offset_ms) values (:until_ms, :offset_ms
 -- name: set_interval_level
 update dbml_state set interval_level = :interval_level;
 delete from dbml_t_quantiles;
-insert into dbml_changed_processes (process_key)
-select process_key from dbml_processes where process_key not in (select process_key from dbml_changed_processes);
+insert into dbml_process_queue (consumer, process_key) select 'statistics', process_key from dbml_processes;
 
 -- name: add_t_quantile
 insert into dbml_t_quantiles (up_to_degrees, quantile) values (:up_to_degrees, :quantile);

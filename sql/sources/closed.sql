@@ -21,12 +21,12 @@ set closed_running_after_ms = closed_running_after_ms - (
 )
 where source_key = :source_key and closed_running_after_ms is not null;
 
-insert into dbml_changed_cases (case_key)
-select distinct a.case_key
+{% call queue_cases() %}
+select a.case_key
 from {{ attempts }}
     and a.ended_ms is null
     and a.started_ms > (select closed_running_after_ms from dbml_sources where source_key = :source_key)
-    and a.case_key not in (select case_key from dbml_changed_cases);
+{% endcall %}
 
 -- name: is_closed
 select count(closed_running_after_ms) from dbml_sources where source_key = :source_key;

@@ -21,12 +21,9 @@ group by n.process;
 
 {{ add_names("dbml_case_keys", "case_key", "case_id") }}
 
--- Sorting makes every look-up come before the first insert, so none scans a table that is growing under it.
-insert into dbml_changed_cases (case_key)
-select case_key
-from (select {{ key_of_name("dbml_case_keys", "case_key", "case_id") }} as case_key from {{ names }}) incoming
-where (select changed.case_key from dbml_changed_cases changed where changed.case_key = incoming.case_key) is null
-order by case_key;
+{% call queue_cases() %}
+select {{ key_of_name("dbml_case_keys", "case_key", "case_id") }} as case_key from {{ names }}
+{% endcall %}
 
 select n.item, {{ key_of_name("dbml_case_keys", "case_key", "case_id") }} as case_key from {{ names }};
 

@@ -14,11 +14,7 @@ values (:source_key, :name, :kind, :content_hash, :options, :loaded_ms);
 update dbml_sources set row_count = :row_count where source_key = :source_key;
 
 -- name: remove_events
-insert into dbml_changed_cases (case_key)
-select distinct e.case_key
-from dbml_events e
-where e.source_key = :source_key
-    and not exists (select 1 from dbml_changed_cases changed where changed.case_key = e.case_key);
+{% call queue_cases() %}select distinct case_key from dbml_events where source_key = :source_key{% endcall %}
 delete from dbml_events where source_key = :source_key;
 
 -- name: remove

@@ -1,11 +1,11 @@
 -- One row per changed day of a process with a finished case. Statistics add these up, so they need not read every case.
 -- Whether a case of over a day counts as normal moves with the limit for hung cases, so it is left out of the sums.
-{% from "statistics/_days.sql" import join_finished_cases %}
+{% from "statistics/_days.sql" import changed_days, join_finished_cases %}
 with finished_cases as (
     select
         c.process_key, c.local_day, c.net_ms,
         case when c.excluded_reason is null and c.net_ms <= {{ day_ms }} then c.net_ms end as normal_ms
-    from (select distinct process_key, local_day from dbml_changed_days) changed
+    from ({{ changed_days }}) changed
     {{ join_finished_cases("changed") }}
 ),
 -- Subtracting the mean before squaring keeps the digits of a small spread around a large mean.

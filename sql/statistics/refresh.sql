@@ -1,21 +1,20 @@
--- Recomputes the statistics for the days in dbml_changed_days, and for all days of those in dbml_changed_processes.
-{% set is_of_changed_process = "process_key in (select process_key from dbml_changed_processes)" %}
-{{ analyze("dbml_changed_processes") }}
-delete from dbml_day_facts where {{ is_of_changed_process }};
-insert into dbml_changed_days (process_key, local_day)
-select distinct c.process_key, c.local_day
-from dbml_changed_processes changed
+-- Recomputes the statistics of the queued days, and of every day where a process is queued with none.
+{% from "statistics/_days.sql" import changed_days %}
+{% set is_of_changed_process = "process_key in " ~ queued_processes("statistics") %}
+{% set whole_processes = "(select distinct process_key from dbml_process_queue where consumer = 'statistics' and from_ms is null)" %}
+{{ analyze("dbml_process_queue") }}
+delete from dbml_day_facts where process_key in {{ whole_processes }};
+insert into dbml_process_queue (consumer, process_key, from_ms)
+select distinct 'statistics', c.process_key, {{ bigint("c.local_day") }} * {{ day_ms }}
+from {{ whole_processes }} changed
 {{ lookup }} dbml_case_facts c on c.process_key = changed.process_key;
 
-{{ analyze("dbml_changed_days") }}
-delete from dbml_day_facts where (process_key, local_day) in (select process_key, local_day from dbml_changed_days);
+{{ analyze("dbml_process_queue") }}
+delete from dbml_day_facts where (process_key, local_day) in ({{ changed_days }});
 insert into dbml_day_facts select * from dbml_logic_day_facts;
-insert into dbml_changed_processes (process_key) select distinct process_key from dbml_changed_days where not {{ is_of_changed_process }};
-delete from dbml_changed_days;
 
-{{ analyze("dbml_changed_processes") }}
 {% for cache in ["hung_limits", "weekday_facts"] %}
 delete from dbml_{{ cache }} where {{ is_of_changed_process }};
 insert into dbml_{{ cache }} select * from dbml_logic_{{ cache }};
 {% endfor %}
-delete from dbml_changed_processes;
+delete from dbml_process_queue where consumer = 'statistics';

@@ -8,11 +8,12 @@
 select
     (select model_key from dbml_active_models where task = 'next_step') as active_key,
     (select model_key from dbml_followed_model) as followed_key,
-    case when (select min(due_ms) from dbml_followed_cases) <= :now_ms then 1 else 0 end as is_due
+    case when (select min(due_ms) from dbml_case_queue where consumer = 'next_step') <= :now_ms then 1 else 0 end as is_due
 {{ from_nothing }};
 
 -- name: take_up_model
-{% for table in ["dbml_followed_model", "dbml_followed_cases", "dbml_likely_steps"] %}
+delete from dbml_case_queue where consumer = 'next_step';
+{% for table in ["dbml_followed_model", "dbml_likely_steps"] %}
 delete from {{ table }};
 {% endfor %}
 insert into dbml_followed_model (model_key)
@@ -21,14 +22,15 @@ select model_key from dbml_active_models where task = 'next_step' and model_key 
 
 -- name: add_cases
 -- A case that had ended when its model was trained is history, and is not judged.
-insert into dbml_followed_cases (case_key, due_ms)
-select c.case_key, c.started_ms
+insert into dbml_case_queue (consumer, case_key, due_ms)
+select 'next_step', c.case_key, c.started_ms
 from dbml_followed_model followed
 cross join {{ cases | default("dbml_changed_cases") }} listed
 {{ lookup }} dbml_case_facts c on c.case_key = listed.case_key
 {{ lookup }} dbml_step_models m on m.model_key = followed.model_key and m.process_key = c.process_key
 where (c.ended_ms is null or c.ended_ms > m.trained_until_ms)
-    and not exists (select 1 from dbml_followed_cases known where known.case_key = c.case_key);
+    and (select 1 from dbml_case_queue known where known.consumer = 'next_step' and known.case_key = c.case_key) is null
+order by c.case_key;
 
 -- name: next_batch
 {{ clear("dbml_work_due_cases") }}
@@ -38,7 +40,8 @@ select case_key
 from (
     select due.case_key, sum(c.event_count) over (order by due.due_ms, due.case_key) - c.event_count as events_before
     from (
-        select case_key, due_ms from dbml_followed_cases where due_ms <= :now_ms order by due_ms, case_key {{ first_rows(batch_cases) }}
+        select case_key, due_ms from dbml_case_queue where consumer = 'next_step' and due_ms <= :now_ms
+        order by due_ms, case_key {{ first_rows(batch_cases) }}
     ) due
     left join dbml_case_facts c on c.case_key = due.case_key
 ) sized
@@ -51,7 +54,7 @@ select
     (select min(flag.activity_key) from dbml_flags flag where flag.case_key = c.case_key and flag.kind = 'unexpected_step')
         as flagged_key
 from dbml_work_due_cases due
-{{ lookup }} dbml_followed_cases f on f.case_key = due.case_key
+{{ lookup }} dbml_case_queue f on f.consumer = 'next_step' and f.case_key = due.case_key
 {{ lookup }} dbml_case_facts c on c.case_key = due.case_key
 {{ lookup }} dbml_step_models m on m.model_key = :model_key and m.process_key = c.process_key
 order by c.process_key, c.started_ms, c.case_key;
@@ -61,7 +64,7 @@ order by c.process_key, c.started_ms, c.case_key;
 where {{ seen_ms }} <= :now_ms;
 
 -- name: note_progress
-update dbml_followed_cases set passed_count = :passed_count, digest = :digest where case_key = :case_key;
+update dbml_case_queue set passed_count = :passed_count, digest = :digest where consumer = 'next_step' and case_key = :case_key;
 
 -- name: withdraw_flag
 delete from dbml_flags where {{ is_ours }};
@@ -86,12 +89,12 @@ where a.activity_key = :activity_key
 
 -- name: finish_batch
 -- A case with rows after :now_ms is due again at the first of them. One that has ended, or is gone, is let go.
-update dbml_followed_cases
+update dbml_case_queue
 set due_ms = (
     select min(e.occurred_ms) from dbml_clean_events e
-    where e.case_key = dbml_followed_cases.case_key and e.occurred_ms > :now_ms
+    where e.case_key = dbml_case_queue.case_key and e.occurred_ms > :now_ms
 )
-where {{ is_in_batch }};
-delete from dbml_followed_cases
-where {{ is_in_batch }} and due_ms is null
-    and (select count(*) from dbml_case_facts c where c.case_key = dbml_followed_cases.case_key and c.ended_ms is null) = 0;
+where consumer = 'next_step' and {{ is_in_batch }};
+delete from dbml_case_queue
+where consumer = 'next_step' and {{ is_in_batch }} and due_ms is null
+    and (select count(*) from dbml_case_facts c where c.case_key = dbml_case_queue.case_key and c.ended_ms is null) = 0;

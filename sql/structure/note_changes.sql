@@ -9,5 +9,5 @@ from dbml_changed_cases changed
 {{ lookup }} dbml_case_facts c on c.case_key = changed.case_key
 where c.state = 'finished';
 
-update dbml_followed_cases set due_ms = {{ always_due }} where {{ is_changed }};
+update dbml_case_queue set due_ms = {{ always_due }} where consumer = 'next_step' and {{ is_changed }};
 {{ run("structure/follow#add_cases") }}

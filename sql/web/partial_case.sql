@@ -23,7 +23,7 @@ pragma busy_timeout = {{ wait }};
 
 -- name: set_backlog_aside
 -- Other cases that await a refresh would be refreshed for nothing, while ticks wait.
-delete from dbml_changed_cases;
+delete from dbml_case_queue where consumer = 'refresh';
 
 -- name: case_key
 select case_key from dbml_case_keys where process_key = :process_key and case_id = :case_id;

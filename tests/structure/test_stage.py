@@ -50,7 +50,7 @@ def test_a_tick_shows_the_next_steps_and_sees_nothing_later(trained):
     score(trained, at(TODAY + 5))
     assert next_steps(trained) == set()
     assert flags(trained) == {}
-    assert select(trained, "select case_key from dbml_followed_cases") == []
+    assert select(trained, "select case_key from dbml_case_queue where consumer = 'next_step'") == []
 
 
 def test_an_early_a_repeated_and_a_new_step_are_flagged_but_not_a_new_order(trained):
