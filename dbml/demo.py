@@ -1,9 +1,10 @@
 """Carries a simulated estate of chains from its log to a scored board."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 from dbml.database.connection import Database
 from dbml.database.schema import migrate
@@ -11,10 +12,12 @@ from dbml.errors import DbmlError
 from dbml.models.training import train
 from dbml.monitoring.board import Board, read_board
 from dbml.monitoring.tick import score
+from dbml.settings import Settings, read_settings
 from dbml.simulation.history import Simulation
 from dbml.simulation.telemetry import Telemetry
 from dbml.sources.load import load_table
 from dbml.sources.options import LoadOptions
+from dbml.structure.training import train_next_steps
 
 DEMO_FILE = Path("dbml-demo.db")
 SOURCE_NAME = "dbml demo"
@@ -29,6 +32,12 @@ PLAY_FROM = NOW - timedelta(minutes=45)
 PLAY_STEP = timedelta(minutes=1)
 PLAY_PAUSE_SECONDS = 1.5
 FLEET = Telemetry(entity_count=60, days=56, every=timedelta(hours=6), start=PLAY_FROM - timedelta(days=56))
+
+
+def open_empty(url: str | None, config: Path | None) -> Database:
+    if url is None:
+        remove_earlier_demo()
+    return Database(url or f"sqlite:///{DEMO_FILE}", read_settings(config) if config else Settings())
 
 
 def remove_earlier_demo() -> None:
@@ -63,6 +72,27 @@ def build_demo(database: Database, report: Callable[[str], None], now: datetime 
     for ago in (*EARLIER_TICKS, timedelta()):
         score(database, now - ago)
     return read_board(database)
+
+
+@contextmanager
+def playing(database: Database) -> Iterator[None]:
+    """Plays the night in the background, for as long as the block lasts."""
+    stop = Event()
+
+    def play() -> None:
+        # These take about as long as opening a browser, so the night starts when somebody is watching.
+        for prepare in (add_fleet, train_next_steps):
+            if not stop.is_set():
+                prepare(database, PLAY_FROM)
+        play_night(database, PLAY_FROM, stop)
+
+    player = Thread(target=play, daemon=True)
+    player.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        player.join()
 
 
 def add_fleet(database: Database, now: datetime, fleet: Telemetry = FLEET) -> None:

@@ -1,1 +1,1 @@
-"""The front door from Python, and the one layer that reads the report views."""
+"""The methods of `dbml.connect()`. Each imports the library when it is called, which keeps `dbml --help` instant."""

@@ -6,17 +6,19 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from rich.cells import cell_len
 
-from dbml.cli.output import counted, duration, printable, say
+from dbml.cli.output import counted, duration
 from dbml.schedules.clock import spoken_time
+from dbml.terminal import printable, say
 
 if TYPE_CHECKING:
     from dbml.forecast.what_if import WhatIf
     from dbml.monitoring.board import Board, Flag, FlaggedCase, ForecastRun
+    from dbml.monitoring.core import Tick
     from dbml.monitoring.process_view import ProcessView
 
 SHOWN_CASES, SHOWN_RUNS, SHOWN_FLAGS, SHOWN_NAMES = 30, 12, 3, 12
@@ -28,6 +30,20 @@ class Line(NamedTuple):
     cells: Sequence[str]
     # Sentences that stand indented under the cells.
     notes: Sequence[str] = ()
+
+
+def print_tick(tick: Tick) -> None:
+    source = f"model {tick.model_id}" if tick.model_id else "statistics"
+    say(f"Scored {counted(tick.open_case_count, 'open case')} with {source}. `dbml status` shows the board.")
+
+
+def print_status(result: Any, process: str | None, what_if: object, all: bool) -> None:
+    if what_if:
+        print_what_if(result)
+    elif process is not None:
+        print_process(result)
+    else:
+        print_board(result, show_all=all)
 
 
 def print_board(board: Board, *, show_all: bool = False) -> None:

@@ -1,57 +1,47 @@
-"""The command that lists, compares, promotes and rolls back models."""
+"""Prints trainings, backtests and stored models."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from dbml.cli.options import AsJson, ConfigFile, DatabaseUrl, open_database
-from dbml.cli.output import duration, print_json, print_table, say
-from dbml.cli.training import print_errors
-from dbml.errors import DbmlError
+from dbml.cli.output import duration, print_table
+from dbml.terminal import say
 
 if TYPE_CHECKING:
+    from dbml.api.trainings import Trained
+    from dbml.models.backtest import Backtest
     from dbml.models.comparison import Standing
     from dbml.models.management import Change, StoredModel
+    from dbml.models.replay import Errors
+    from dbml.models.search import Search
 
 
-def models(
-    action: Annotated[
-        Literal["list", "compare", "promote", "rollback"],
-        typer.Argument(metavar="[ACTION]", help="list, compare, promote or rollback."),
-    ] = "list",
-    ids: Annotated[
-        list[int] | None,
-        typer.Argument(metavar="[ID]...", min=0, help="The models to compare, or the one to promote (0: statistics)."),
-    ] = None,
-    task: Annotated[
-        Literal["remaining_time", "incident_risk", "step_failure", "next_step"],
-        typer.Option(help="Whose promotion to undo, or whose model to take out of use with `promote 0`."),
-    ] = "remaining_time",
-    db: DatabaseUrl = None,
-    config: ConfigFile = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the stored models, compare them on recent cases, promote one, or undo the last promotion.
+def print_training(training: Trained) -> None:
+    if training.search:
+        _print_search(training.search)
+    say(training.message)
+    if training.validation:
+        _print_errors({"recent cases, held out": training.validation})
+    if training.next_steps:
+        say(training.next_steps.message)
 
-    Examples: dbml models; dbml models compare 3 4; dbml models promote 4; dbml models rollback
-    """
-    ids = ids or []
-    if action == "promote" and len(ids) != 1:
-        raise DbmlError("Name one model to promote, as in `dbml models promote 4`.")
-    if action in {"list", "rollback"} and ids:
-        raise DbmlError(f"`dbml models {action}` takes no id. To put one model in use, run `dbml models promote ID`.")
 
-    from dbml.models.comparison import compare
-    from dbml.models.management import list_models, promote, roll_back
+def print_backtest(result: Backtest, report: str | None) -> None:
+    say(f"Replayed model {result.model_id}." if result.model_id else "No model is in use, so statistics were replayed.")
+    if result.skipped_case_count:
+        say(
+            f"Skipped {result.skipped_case_count:,} cases that it was trained on. `dbml train --until` holds cases out."
+        )
+    if result.overall is None:
+        say("No replayed case has finished, so there is no error to measure.")
+    else:
+        overall = {"(all)": result.overall} if len(result.processes) > 1 else {}
+        others = {f"(all, by model {key})": errors for key, errors in result.other_models.items()}
+        _print_errors(result.processes | overall | others)
+    if report:
+        say(f"The report is in {report}.")
 
-    with open_database(db, config) as database:
-        if action == "list":
-            (print_json if as_json else _print_models)(list_models(database))
-        elif action == "compare":
-            (print_json if as_json else _print_standings)(compare(database, ids))
-        else:
-            change = promote(database, ids[0] or None, task) if action == "promote" else roll_back(database, task)
-            (print_json if as_json else _print_change)(change)
+
+def print_models(result: Any, action: str) -> None:
+    (_print_models if action == "list" else _print_standings if action == "compare" else _print_change)(result)
 
 
 def _print_models(stored: list[StoredModel]) -> None:
@@ -88,7 +78,7 @@ def _summary(model: StoredModel) -> str | None:
 
 def _print_standings(standings: list[Standing]) -> None:
     say("On the latest finished cases that none of them was fitted to, best first:")
-    print_errors({f"model {s.model_id} ({s.family}){', in use' if s.is_active else ''}": s.errors for s in standings})
+    _print_errors({f"model {s.model_id} ({s.family}){', in use' if s.is_active else ''}": s.errors for s in standings})
 
 
 def _print_change(change: Change) -> None:
@@ -100,3 +90,32 @@ def _print_change(change: Change) -> None:
         say(f"Predictions already come from {now}.")
     else:
         say(f"From the next tick, predictions come from {now} instead of {before}.")
+
+
+def _print_search(search: Search) -> None:
+    by_name: dict[str, list[float]] = {}
+    for attempt in search.attempts:
+        by_name.setdefault(attempt.recipe.name, []).append(attempt.mae_seconds)
+    print_table(
+        ["searched", "tries", "first error", "best error"],
+        ([name, len(errors), duration(errors[0], 2), duration(min(errors), 2)] for name, errors in by_name.items()),
+    )
+    say()
+
+
+def _print_errors(rows: dict[str, Errors]) -> None:
+    print_table(
+        ["", "cases", "predictions", "mean error", "statistics alone", "last ten runs", "in interval"],
+        (
+            [
+                name,
+                f"{errors.case_count:,}",
+                f"{errors.prediction_count:,}",
+                duration(errors.mae_seconds, digits=2),
+                duration(errors.statistics_mae_seconds, digits=2),
+                duration(errors.baseline_mae_seconds, digits=2),
+                f"{errors.coverage:.1%}",
+            ]
+            for name, errors in rows.items()
+        ),
+    )

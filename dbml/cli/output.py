@@ -1,25 +1,13 @@
-"""Prints results. Text from a log stays text: it is never read as markup or as terminal control codes."""
+"""Tables, JSON and figures, as the commands print them."""
 
 import math
-import re
 import sys
 from collections.abc import Iterable, Sequence
 
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from dbml.terminal import printable
+
 # Unit, its seconds, how many of it are still readable, and decimals.
 DURATION_SCALES = (("s", 1, 60, 0), ("min", 60, 120, 0), ("h", 3600, 48, 1), ("days", 86400, float("inf"), 1))
-
-
-def printable(text: object) -> str:
-    return CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", str(text))
-
-
-def say(text: str = "") -> None:
-    sys.stdout.write(printable(text) + "\n")
-
-
-def warn(text: str) -> None:
-    sys.stderr.write(printable(text) + "\n")
 
 
 def print_json(result: object) -> None:

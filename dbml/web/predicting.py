@@ -96,10 +96,10 @@ async def predict_case(predictor: Predicting, case: PartialCase) -> Prediction:
     if len({name for event in case.events for name in event.attributes}) > MOST_COLUMNS:
         raise HTTPException(422, f"The events have too many different attributes. Send at most {MOST_COLUMNS}.")
 
-    await _load("dbml.web.partial_case")
+    await _load("dbml.api.partial_case")
 
     def predict(database: Database) -> Prediction:
-        from dbml.web.partial_case import predict_partial_case
+        from dbml.api.partial_case import predict_partial_case
 
         row = predict_partial_case(database, case.process, [event.as_row() for event in case.events], case.as_of)
         return Prediction.model_validate({**row, "case_id": case.case_id})

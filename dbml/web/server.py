@@ -46,6 +46,9 @@ class Server:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{shown}:{self.socket.getsockname()[1]}"
 
+    def close(self) -> None:
+        self.socket.close()
+
     def serve(self, database: Database, *, is_simulated: bool = False) -> None:
         """Answer requests until interrupted."""
         import uvicorn

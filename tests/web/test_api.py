@@ -13,12 +13,13 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 from sqlalchemy import event
 
+from dbml.api import partial_case
 from dbml.database.catalog import table_names
 from dbml.database.connection import Database
 from dbml.database.grants import grants_script
 from dbml.monitoring.tick import score
 from dbml.settings import Settings
-from dbml.web import board, partial_case, predictor
+from dbml.web import board, predictor
 from dbml.web.app import create_app
 from dbml.web.server import require_views
 from tests.support.logs import execute

@@ -1,7 +1,14 @@
 """Prints what load or attach made of each source."""
 
-from dbml.cli.output import counted, duration, print_table, say
-from dbml.sources.reports import LoadReport, SourceReport
+from typing import TYPE_CHECKING
+
+from dbml.api.sources import Detachment
+from dbml.cli.output import counted, duration, print_table
+from dbml.terminal import say
+
+if TYPE_CHECKING:
+    from dbml.sources.live.registry import Listing
+    from dbml.sources.reports import LoadReport, SourceReport
 
 SHOWN_STATUSES = 30
 
@@ -32,6 +39,38 @@ def print_report(report: LoadReport) -> None:
         say("This was a dry run: nothing was written.")
     elif report.case_count:
         say(f"Refreshed {counted(report.case_count, 'case')}.")
+
+
+def print_attachment(result: LoadReport | list[Listing], name: str | None, kind: str | None) -> None:
+    from dbml.sources.measures.kinds import ENTITY_KINDS
+
+    if not isinstance(result, list):
+        print_report(result)
+        if not result.is_dry_run:
+            say(
+                f"Every tick now follows {name}. Next: `dbml {'risk ' * (kind in ENTITY_KINDS)}train`, then `dbml run`."
+            )
+    elif not result:
+        say("Nothing is attached. `dbml attach --help` shows how.")
+    else:
+        print_table(
+            ["name", "reads", "in", "last read (UTC)", "rejected", "state"],
+            [
+                [
+                    listing.name,
+                    listing.reads,
+                    listing.source_url or "this database",
+                    listing.last_read_at and f"{listing.last_read_at:%Y-%m-%d %H:%M:%S}",
+                    f"{listing.rejected_count:,}",
+                    listing.error or ("followed" if listing.is_followed else "detached"),
+                ]
+                for listing in result
+            ],
+        )
+
+
+def print_detachment(detachment: Detachment) -> None:
+    say(f"{detachment.name} is detached, and its rows are {'deleted' if detachment.is_forgotten else 'kept'}.")
 
 
 def _print_source(source: SourceReport, in_detail: bool) -> None:

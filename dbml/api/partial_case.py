@@ -40,25 +40,25 @@ def predict_partial_case(
     """
     case_id = uuid4().hex
     with database.reading() as session:
-        process_key = session.value("web/partial_case#process_key", process=process)
+        process_key = session.value("api/partial_case#process_key", process=process)
         if process_key is None:
-            raise DbmlError(f"There is no process {process!r} to go by. GET /api/processes lists them.")
+            raise DbmlError(f"There is no process {process!r} to go by. The view dbml_process_summary lists them.")
         batches = _read_events(session, process, case_id, events)
         model = active_model(session)
     at_ms = to_ms(as_of) if as_of else max(pc.max(batch.events["occurred_ms"]).as_py() for batch in batches)
 
     with _never_committed(database) as session:
-        session.run("web/partial_case#set_backlog_aside")
+        session.run("api/partial_case#set_backlog_aside")
         writer = EventWriter(session, NO_SOURCE)
         for batch in batches:
             writer.write(batch)
         # Not a whole refresh: if this server's settings differ from the stored ones, that rebuilds every case.
         session.run("cases/refresh#changed")
-        case_key = session.value("web/partial_case#case_key", process_key=process_key, case_id=case_id)
+        case_key = session.value("api/partial_case#case_key", process_key=process_key, case_id=case_id)
         use_encodings(session, model.encodings if model else ())
         request_moments(session, moments_at_times(np.array([case_key]), np.array([at_ms])))
         write_outputs(session, model, compute_features(session))
-        prediction = session.result("web/partial_case#predict").mappings().first()
+        prediction = session.result("api/partial_case#predict").mappings().first()
     if prediction is None:
         raise DbmlError(
             "The case is not open at that time: it has ended, or has not begun. Check as_of and the events."
@@ -73,7 +73,7 @@ def _never_committed(database: Database) -> Iterator[Session]:
         session = Session(connection, database.settings)
 
         def run(block: str, wait_ms: int) -> None:
-            session.execute(render(f"web/partial_case#{block}", session.dialect, wait_ms=str(wait_ms)))
+            session.execute(render(f"api/partial_case#{block}", session.dialect, wait_ms=str(wait_ms)))
 
         try:
             run("lock", LOCK_WAIT_MS)
