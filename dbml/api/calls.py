@@ -92,7 +92,9 @@ def plain_errors[**Options, Result](function: Callable[Options, Result]) -> Call
 
         try:
             return function(*arguments, **options)
-        except (DBAPIError, OSError) as error:
+        except (DbmlError, DBAPIError, OSError) as error:
+            if isinstance(error, DbmlError) and describe(error) == str(error):
+                raise
             lacks_grant = (
                 isinstance(error, DBAPIError) and getattr(error.orig, "sqlstate", "") == INSUFFICIENT_PRIVILEGE
             )

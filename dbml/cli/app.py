@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from io import StringIO
 from typing import Annotated
 
 import typer
@@ -74,10 +75,16 @@ def main() -> None:
     if is_brief := sys.argv[1:2] == ["status"]:
         gc.disable()
     try:
-        app()
-    except (DbmlError, OSError) as error:
-        warn(str(error))
-        sys.exit(1)
+        sys.exit(app(standalone_mode=False))
+    except (typer.TyperException, DbmlError, OSError) as error:
+        # A mistyped command can put a URL where any message would repeat it.
+        from dbml.database.urls import hide_passwords
+
+        usage = StringIO()
+        if hasattr(error, "show"):
+            error.show(usage)
+        warn(hide_passwords(usage.getvalue().rstrip() or str(error)))
+        sys.exit(getattr(error, "exit_code", 1))
     finally:
         if is_brief:
             gc.freeze()

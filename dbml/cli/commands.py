@@ -20,6 +20,11 @@ from dbml.errors import DbmlError
 # Where a docstring gives no placeholder, as in `out (FILE.csv): ...`, the type does.
 PLACEHOLDERS = {datetime: "TIME", timedelta: "DURATION", Path: "FILE", int: "N", float: "SHARE", str: "NAME"}
 DESCRIBED = re.compile(r"^    (\w+)(?: \((.+?)\))?: (.+(?:\n        .+)*)", re.MULTILINE)
+PAIR_FORMS = {
+    "map": "FIELD=COLUMN once a field, as in --map occurred_at=dt_mod",
+    "status": "TEXT=MEANING once a text, as in --status KO=error",
+    "what_if": "it once a process, as in --what-if load_orders=+30m",
+}
 SHARED_OPTIONS = {
     "db": (str | None, "URL", "The database. Default: DBML_URL, or else sqlite:///dbml.db."),
     "config": (str | None, "FILE", "The config file. Default: dbml.toml, if there is one."),
@@ -125,9 +130,7 @@ def _read_pairs(option: str, texts: list[str]) -> dict[str, str]:
         key, equals, value = map(str.strip, text.partition("=") if option == "map" else text.rpartition("="))
         key = key.lower() if option == "map" else key
         if not equals or not (key if option == "map" else value) or pairs.setdefault(key, value) != value:
-            example = {"map": "occurred_at=dt_mod", "status": "KO=error"}.get(option, "load_orders=+30m")
-            flag = "--" + option.replace("_", "-")
-            raise DbmlError(f"Cannot use {flag} {text}. Write each name once, as in {flag} {example}.")
+            raise DbmlError(f"Cannot use --{option.replace('_', '-')} {text}. Write {PAIR_FORMS[option]}.")
     return pairs
 
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from dbml.database.connection import Database
 from dbml.database.stored_settings import stored_interval_level, stored_zone
 from dbml.monitoring.board import Flag, ForecastRun
-from dbml.schedules.store import find_process
 from dbml.times import from_ms
 
 
@@ -47,7 +46,10 @@ class ProcessView:
 
 def read_process(database: Database, process: str) -> ProcessView:
     with database.reading() as session:
-        find_process({row.process: row.process_key for row in session.rows("board/process#names")}, process)
+        if process not in (keys := {row.process: row.process_key for row in session.rows("board/process#names")}):
+            from dbml.schedules.store import find_process
+
+            find_process(keys, process)
         (summary,) = session.rows("board/read#summary")
         links = session.rows("board/process#dependencies", process=process)
         by_number = {

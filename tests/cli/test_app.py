@@ -22,3 +22,15 @@ def test_a_missing_grant_is_named_with_its_fix(database, database_url, monkeypat
     message = capsys.readouterr().err
     assert "permission denied" in message
     assert "dbml migrate --grants" in message
+
+
+@pytest.mark.parametrize("words", [["status", "a"], ["load"], ["score", "--engine"], []])
+def test_a_url_in_the_wrong_place_shows_no_password(words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["dbml", *words, "postgresql://me:hunter2@localhost/name"])
+    with pytest.raises(SystemExit, match=r"1|2"):
+        main()
+
+    message = capsys.readouterr().err
+    assert "localhost/name" in message
+    assert "hunter2" not in message

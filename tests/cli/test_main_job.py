@@ -12,6 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dbml.cli.app import app
+from dbml.errors import DbmlError
 from dbml.models import sampling
 from tests.support.estate import ESTATE, FEW_MOMENTS, busiest_moment
 from tests.support.logs import event, load, nightly_runs, run
@@ -52,7 +53,8 @@ def test_a_log_in_which_nothing_ends_says_where_to_look(database):
 
 
 def test_uninstall_asks_first(database):
-    assert dbml(database.url, "uninstall", answer="n\n") == 1
+    with pytest.raises(DbmlError, match="Nothing was removed"):
+        dbml(database.url, "uninstall", answer="n\n")
     assert "Refreshed" in dbml(database.url, "refresh")
     assert "Removed" in dbml(database.url, "uninstall", answer="y\n")
     assert dbml(database.url, "doctor") == 1
