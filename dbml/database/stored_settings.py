@@ -33,9 +33,7 @@ def store_settings(session: Session, first_timezone: str | None = None) -> None:
     (stored,) = session.rows("settings/stored#read")
     timezone = settings.timezone or stored.timezone or first_timezone or DEFAULT_TIMEZONE
     if timezone != stored.timezone:
-        session.run("settings/stored#set_timezone", timezone=timezone)
-        session.run_each("settings/stored#add_offset", list(utc_offsets(find_zone(timezone))))
-        session.run("cases/refresh#mark_all")
+        store_zone(session, timezone)
 
     level = settings.interval_level or stored.interval_level or DEFAULT_INTERVAL_LEVEL
     if level != stored.interval_level:
@@ -48,6 +46,15 @@ def store_settings(session: Session, first_timezone: str | None = None) -> None:
             session.run("settings/stored#clear_end_activities")
             session.run_each("settings/stored#add_end_activity", [{"process": p, "activity": a} for p, a in wanted])
             session.run("cases/refresh#mark_all")
+
+
+def store_zone(session: Session, timezone: str) -> None:
+    """Past scheduled runs keep their times, unless they were laid out in the default zone: that is a correction."""
+    if stored_zone(session).key == DEFAULT_TIMEZONE != timezone:
+        session.run("settings/stored#replan_runs")
+    session.run("settings/stored#set_timezone", timezone=timezone)
+    session.run_each("settings/stored#add_offset", list(utc_offsets(find_zone(timezone))))
+    session.run("cases/refresh#mark_all")
 
 
 def utc_offsets(zone: ZoneInfo) -> Iterator[dict[str, int]]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.errors import DbmlError
+from dbml.sources.durations import UNIT_MS, unit_in_header
 from dbml.sources.files.header import plain_name
 from dbml.sources.files.text import TextBatch
 
@@ -24,6 +25,15 @@ EVENT_ALIASES: Aliases = {
     "event_type": ["lifecycle:transition", "lifecycle transition", "status state", *NAMED_STATUSES, "event"],
     "row_count": ["rows num_rows rows_processed record_count"],
 }
+DURATION_WORDS = (
+    "duration dur elapsed elapsed_time time_elapsed time_taken took runtime running_time execution_time exec_time "
+    "processing_time total_time wall_time run_duration job_duration step_duration task_duration execution_duration"
+)
+DURATION_NAMES = {
+    plain_name(word + unit)
+    for word in DURATION_WORDS.split()
+    for unit in ("", *UNIT_MS, *(f"in{unit}" for unit in UNIT_MS))
+} | {"seconds", "secs", "minutes", "mins", "millis", "milliseconds"}
 STEP_ALIASES: Aliases = {
     **{field: EVENT_ALIASES[field] for field in ("process", "case_id", "activity")},
     "started_at": [
@@ -35,6 +45,7 @@ STEP_ALIASES: Aliases = {
         "complete_timestamp complete_time time:timestamp",
         "end_date end_dt end_ts finish_date stop_time stopped_at",
     ],
+    "duration": [" ".join(sorted(DURATION_NAMES))],
     "status": ["state result outcome conclusion", "event_type", *NAMED_STATUSES],
     "row_count": EVENT_ALIASES["row_count"],
 }
@@ -53,9 +64,23 @@ class Fields:
     """The column, or the columns to join, for each field that was found."""
 
     columns: Mapping[str, tuple[str, ...]]
+    # Of a duration that is a bare number, as its header or --map states it.
+    duration_unit: str | None = None
 
     def __contains__(self, field: str) -> bool:
         return field in self.columns
+
+    @property
+    def are_steps(self) -> bool:
+        """Whether a log's rows are step attempts. If not, they are events."""
+        return "occurred_at" not in self.columns
+
+    @property
+    def status_field(self) -> str:
+        return "status" if self.are_steps else "event_type"
+
+    def header(self, field: str) -> str:
+        return "+".join(self.columns.get(field, ()))
 
     def read(self, batch: TextBatch, field: str) -> pa.Array:
         parts = [batch.column(name) for name in self.columns.get(field, ("",))]
@@ -66,7 +91,9 @@ class Fields:
         return [name for name in names if name not in used]
 
     def described(self) -> dict[str, str]:
-        return {field: "+".join(parts) for field, parts in self.columns.items()}
+        """As --map takes them."""
+        units = {"duration": f":{self.duration_unit}"} if self.duration_unit else {}
+        return {field: self.header(field) + units.get(field, "") for field in self.columns}
 
 
 def known_names(*aliases: Aliases) -> set[str]:
@@ -96,31 +123,44 @@ def match_columns(
 
 
 def match_event_columns(names: Sequence[str], mapped: Mapping[str, str], is_xes: bool = False) -> Fields:
-    """The fields of a log. Its rows are step attempts if started_at is among them, and events if not."""
+    """The fields of a log, by its headers alone."""
     if is_xes and {"case:concept:name", "time:timestamp"} <= set(names):
         # XES fixes its names, so a key such as "status" or "task" is only an attribute.
         chosen = {name for field, column in mapped.items() if column for name in _mapped_columns(field, column, names)}
         names = [name for name in names if name in XES_NAMES or name in chosen]
     if _has_step_rows(names, mapped):
-        fields = match_columns(names, STEP_ALIASES, _renamed(mapped, "event_type", "status"), ["started_at"])
-        if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
-            # A list of whole runs names the job that ran, and that job is the process.
-            return Fields({"process": fields.columns["activity"], **fields.columns})
-        return fields
+        return _match_step_columns(names, _renamed(mapped, "event_type", "status"))
     return match_columns(names, EVENT_ALIASES, _renamed(mapped, "status", "event_type"), ["case_id", "occurred_at"])
+
+
+def _match_step_columns(names: Sequence[str], mapped: dict[str, str]) -> Fields:
+    column, _, unit = mapped.get("duration", "").rpartition(":")
+    if unit := unit if column and unit in UNIT_MS else "":
+        mapped["duration"] = column
+    # Beside a start and an end, a duration is only an attribute.
+    fields = match_columns(names, STEP_ALIASES, {"duration": ""} | mapped)
+    if "started_at" not in fields or "ended_at" not in fields:
+        fields = match_columns(names, STEP_ALIASES, mapped)
+        if "duration" not in fields or "ended_at" not in fields:
+            fields = match_columns(names, STEP_ALIASES, mapped, ["started_at"])
+    fields = replace(fields, duration_unit=unit or unit_in_header(fields.header("duration")))
+    if not ("case_id" in fields or "process" in fields or "process" in mapped) and "activity" in fields:
+        # A list of whole runs names the job that ran, and that job is the process.
+        return replace(fields, columns={"process": fields.columns["activity"], **fields.columns})
+    return fields
 
 
 def missing_field_notes(fields: Fields) -> list[str]:
     """What follows for step rows from a field that was not found, perhaps under a name that only --map can give."""
     effects = {
         "case_id": "each row is a whole case",
-        "ended_at": "no step has a length",
+        **({} if "duration" in fields else {"ended_at": "no step has a length"}),
         "status": "every step that ended is a success",
     }
     return [
         f"No column is {field}, so {effect}. If one is, add --map {field}=COLUMN."
         for field, effect in effects.items()
-        if "started_at" in fields and field not in fields
+        if fields.are_steps and field not in fields
     ]
 
 
@@ -130,11 +170,16 @@ def _has_step_rows(names: Sequence[str], mapped: Mapping[str, str]) -> bool:
     def has(field: str, groups: Sequence[str]) -> bool:
         return any(plain_name(name) in plain for name in known_names({field: groups}))
 
-    if mapped.get("occurred_at") or mapped.get("started_at") or mapped.get("ended_at"):
+    if any(map(mapped.get, ("occurred_at", "started_at", "ended_at", "duration"))):
         return not mapped.get("occurred_at")
-    if has("occurred_at", ["lifecycle:transition"]) or not has("started_at", STEP_ALIASES["started_at"]):
+    if has("occurred_at", ["lifecycle:transition"]):
         return False
-    return has("ended_at", STEP_ALIASES["ended_at"]) or not has("occurred_at", EVENT_ALIASES["occurred_at"][:2])
+    has_end = has("ended_at", STEP_ALIASES["ended_at"])
+    has_moment = has("occurred_at", EVENT_ALIASES["occurred_at"][:2])
+    has_duration = bool(plain & DURATION_NAMES)
+    if has("started_at", STEP_ALIASES["started_at"]):
+        return has_end or has_duration or not has_moment
+    return has_end and has_duration and not has_moment
 
 
 def _renamed(mapped: Mapping[str, str], old: str, new: str) -> dict[str, str]:

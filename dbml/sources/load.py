@@ -20,6 +20,7 @@ from dbml.errors import DbmlError
 from dbml.history.lanes import prepare_lanes, refresh_in_lanes
 from dbml.history.refresh import refresh_changed
 from dbml.schedules.runs import update_runs
+from dbml.sources.database_zone import adopt_zone, sources_in_utc
 from dbml.sources.dry_run import scratch_like
 from dbml.sources.event_kind import EVENTS, status_advice
 from dbml.sources.files.text import TextBatch
@@ -97,12 +98,14 @@ def _write(
     report = LoadReport(is_dry_run=is_dry_run)
     with database.writing() as session:
         store_settings(session, options.timezone)
-        stored_keys = []
+        stored_keys, in_utc = [], set(sources_in_utc(session))
         for source in inputs:
             with blamed_on(source.name):
                 source_key, source_report = _store(session, source, options, is_dry_run, partial(progress, source.name))
             report.sources.append(source_report)
             stored_keys += [source_key] * (source_report.outcome != "unchanged")
+        if options.timezone and options.kind not in SCHEDULE_KINDS and not is_dry_run:
+            report.notes += adopt_zone(session, options.timezone, in_utc if options.kind == "events" else set())
         # SQLite's refresh sorts in this process, and can use the memory that reading no longer needs.
         pa.default_memory_pool().release_unused()
         progress(REFRESHING, 0)
@@ -134,7 +137,8 @@ def _store(
     in_force = {**vars(options), "columns": dict(options.columns), "timezone": zone.key, "sheet": None}
     in_force["event_types"] = {**session.settings.event_types, **options.statuses}
     del in_force["statuses"]
-    options_text = json.dumps(in_force, sort_keys=True)
+    # Naming the zone that was assumed changes no row.
+    same_options = [json.dumps(in_force | more, sort_keys=True) for more in ({}, {"is_zone_given": True})]
 
     def read_again() -> Iterator[TextBatch]:
         with source.open() as again:
@@ -145,7 +149,7 @@ def _store(
         report = SourceReport(source.name, table.format)
         content_hash = hashlib.sha256((source.content_hash + table.part).encode()).hexdigest()
         earlier = session.row("sources/sources#find", content_hash=content_hash, kind=options.kind)
-        if earlier and earlier.options == options_text:
+        if earlier and earlier.options in same_options:
             report.outcome, report.row_count = "unchanged", earlier.row_count
             return earlier.source_key, report
         if earlier:
@@ -160,7 +164,7 @@ def _store(
             name=source.name,
             kind=options.kind,
             content_hash=content_hash,
-            options=options_text,
+            options=same_options[bool(options.timezone)],
             loaded_ms=known_ms,
         )
         kind.store(

@@ -1,5 +1,7 @@
 """Numbers as spreadsheets write them."""
 
+import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +21,22 @@ def read_counts(texts: pa.Array, decimal: str | None) -> pa.Array:
     if len(data) and (data.min() < ord("0") or data.max() > ord("9")):
         texts = _without_marks(pc.utf8_normalize(texts, "NFKC"), decimal)
     return pc.if_else(pc.greater(pc.binary_length(texts), LONGEST_COUNT), NO_TEXT, texts).cast(pa.int64())
+
+
+def read_amounts(texts: pa.Array, decimal: str | None) -> npt.NDArray[np.float64]:
+    """Numbers, and NaN for anything else. Where `decimal` does not name the mark, some cell must show it."""
+    doubtful = texts.filter(pc.match_substring_regex(texts, r"^[1-9]\d{0,2}[.,]\d{3}$"))
+    if decimal is None and len(doubtful):
+        example = doubtful[0].as_py()
+        decimal = example[-4]
+        if not pc.match_substring_regex(texts, rf"^(0|\d{{4,}})[{decimal}]|\d[{decimal}](\d\d?|\d{{4,}})$").true_count:
+            raise DbmlError(f"{example} could have a decimal mark or a thousands mark. Give --decimal . or --decimal ,")
+    thousands = "." if decimal == "," else ","
+    is_grouped = pc.match_substring_regex(texts, rf"^[1-9]\d{{0,2}}([{thousands} '\pZ]\d{{3}})+([.,]\d+)?$")
+    texts = pc.if_else(is_grouped, pc.replace_substring_regex(texts, rf"[{thousands} '\pZ]", ""), texts)
+    texts = pc.replace_substring(texts, ",", ".")
+    is_number = pc.match_substring_regex(texts, r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?$")
+    return np.asarray(pc.if_else(is_number, texts, NO_TEXT).cast(pa.float64()), np.float64)
 
 
 def with_decimal_points(texts: pa.Array, decimal: str | None = ",") -> pa.Array:

@@ -13,6 +13,7 @@ from dbml.sources.statuses import (
     COMPLETE,
     EMPTY,
     ERROR,
+    FAILURES,
     PROGRESS,
     SKIPPED,
     START,
@@ -35,7 +36,7 @@ def step_rows(rows: pa.Table, are_whole_cases: bool) -> pa.Table:
     has_start, has_end, has_run = start != NO_TIME, end != NO_TIME, status != SKIPPED
     is_running = (status == START) | (np.isin(status, [EMPTY, PROGRESS]) & ~has_end)
     has_ended = has_run & ~is_running
-    has_failed = np.isin(status, [ERROR, CANCELLED, CASE_FAILED])
+    has_failed = np.isin(status, FAILURES)
     last = np.where(has_end, end, start)
     end_types = np.select([~has_ended, status == CANCELLED, has_failed], [PROGRESS, CANCELLED, ERROR], COMPLETE)
     only_starts = is_running & ~has_end

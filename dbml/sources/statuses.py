@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from dbml.errors import DbmlError
+from dbml.sources.files.header import plain_name
 from dbml.sources.files.text import NULL_WORDS, Integers
 
 # Each meaning is an event type, apart from `skipped`: a step that has not run, which is stored as progress.
@@ -26,9 +27,23 @@ _SPELLINGS = {
 MEANINGS = tuple(_SPELLINGS)
 START, COMPLETE, PROGRESS, WARNING, ERROR, CANCELLED, CASE_END, CASE_FAILED, SKIPPED = range(len(MEANINGS))
 EMPTY, UNKNOWN = -1, -2
+FAILURES = (ERROR, CANCELLED, CASE_FAILED)
 SPELLINGS = {spelling: meaning for meaning, others in _SPELLINGS.items() for spelling in [meaning, *others.split()]}
 # A column that is no status at all could have a new value in every row.
 MAX_COUNTED_SPELLINGS = 200
+
+# Headers that say how to read a number or a yes or no.
+RETURN_CODE = re.compile(
+    r"(job|step|task|max)?(rc|cc|retval|errorlevel|(ret|return|exit|cond|condition|err|error)(code|cd)|"
+    r"(return|exit)(status|value|val)?)"
+)
+SUCCESS_FLAG = re.compile(r"(is|was)?(ok|success|successful|succeeded|passed)(flag)?")
+FAILURE_FLAG = re.compile(r"(is|has|had)?(error|failed|failure)(flag)?")
+YES, NO = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
+
+
+def is_coded(header: str) -> bool:
+    return any(pattern.fullmatch(plain_name(header)) for pattern in (RETURN_CODE, SUCCESS_FLAG, FAILURE_FLAG))
 
 
 def plain_status(text: str) -> str:
@@ -48,20 +63,35 @@ class StatusReader:
                 raise DbmlError(f"event_types maps {spelling!r} to {meaning!r}. Use one of {', '.join(MEANINGS)}.")
             self.codes[plain_status(spelling)] = MEANINGS.index(SPELLINGS[plain_status(meaning)])
         self.counts: Counter[str] = Counter()
+        # Of the column that `read` is given.
+        self.header = ""
 
     def read(self, texts: pa.Array) -> Integers:
+        """The codes of the source's status column, whose spellings are counted for the report."""
+        for counted in texts.drop_null().value_counts().to_pylist():
+            if counted["values"] in self.counts or len(self.counts) < MAX_COUNTED_SPELLINGS:
+                self.counts[counted["values"]] += counted["counts"]
+        return self.codes_of(texts, self.header)
+
+    def codes_of(self, texts: pa.Array, header: str) -> Integers:
         """Each cell's index in MEANINGS, or EMPTY or UNKNOWN."""
         encoded = texts.fill_null("").dictionary_encode()
-        spellings, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        for spelling, count in zip(spellings, np.bincount(indices).tolist(), strict=True):
-            if spelling and (spelling in self.counts or len(self.counts) < MAX_COUNTED_SPELLINGS):
-                self.counts[spelling] += count
-        codes: Integers = np.array([self._code(spelling) for spelling in spellings], np.int64)[indices]
-        return codes
+        codes = [self._code(spelling, header) for spelling in encoded.dictionary.to_pylist()]
+        return np.array(codes, np.int64)[np.asarray(encoded.indices, np.int64)]
 
     def meaning(self, spelling: str) -> str | None:
-        code = self._code(spelling)
+        code = self._code(spelling, self.header)
         return None if code == UNKNOWN else "empty" if code == EMPTY else MEANINGS[code]
 
-    def _code(self, spelling: str) -> int:
-        return self.codes.get(plain_status(spelling), UNKNOWN if spelling else EMPTY)
+    def _code(self, spelling: str, header: str) -> int:
+        text = plain_status(spelling)
+        if not spelling or text in self.codes:
+            return self.codes.get(text, EMPTY)
+        header = plain_name(header)
+        # Slurm adds the signal, as in 0:9.
+        if RETURN_CODE.fullmatch(header) and re.fullmatch(r"-?\d+([:.]\d+)?", text):
+            return ERROR if re.search("[1-9]", text) else COMPLETE
+        for pattern, success in ((SUCCESS_FLAG, YES), (FAILURE_FLAG, NO)):
+            if pattern.fullmatch(header) and text in YES + NO:
+                return COMPLETE if text in success else ERROR
+        return UNKNOWN

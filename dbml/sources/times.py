@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.errors import DbmlError
-from dbml.sources.dates import ORDER_WORDS, DateReader
+from dbml.sources.dates import DateReader
 from dbml.sources.files.text import Flags, Integers, flags, without_null_words
 from dbml.sources.options import DateOrder
 from dbml.times import DAY_MS, HOUR_MS, MILLISECOND, MINUTE_MS, find_zone
@@ -29,6 +29,7 @@ COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)?([.,]\d+)?(Z|[
 # A spreadsheet shortens epoch numbers to 1.71043E+12, which is no longer a time.
 NUMBER = r"^(\d{5}|\d{9,10}|\d{12,19})([.,]\d+)?$|^\d\.\d{8,}[eE]\+?\d\d?$"
 OFFSET = re.compile(r"(?:UTC|GMT)?([+-])([01]?\d):?([0-5]\d)?(?: [A-Z]+)?")
+UTC_HEADER = re.compile(r"(?i)[ _(\[](UTC|GMT)[)\]]?$")
 # Only abbreviations with one meaning. CST, IST and BST have several, and are read by the assumed zone.
 ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -60,7 +61,8 @@ class TimeReader:
         self.skipped_hour_count = 0
         self.number_kinds: set[str] = set()
 
-    def read(self, texts: pa.Array) -> Times:
+    def read(self, texts: pa.Array, header: str = "") -> Times:
+        is_in_utc = UTC_HEADER.search(header)
         repeat_ms, is_unreadable = np.zeros(len(texts), np.int64), np.zeros(len(texts), np.bool_)
         if iso := _read_iso(texts):
             ms, zones = iso[0], {self.zone: iso[0] != NO_TIME} if iso[1] else {}
@@ -70,6 +72,8 @@ class TimeReader:
             is_unreadable = (ms == NO_TIME) & flags(texts.is_valid())
         ms[(ms < EARLIEST_MS) | (ms > LATEST_MS)] = NO_TIME
         for zone, in_zone in zones.items():
+            if is_in_utc and zone is self.zone:
+                continue
             local = in_zone & (ms != NO_TIME)
             first, second = _utc_offsets(ms[local], zone)
             ms[local] -= first
@@ -84,9 +88,7 @@ class TimeReader:
             notes.append(
                 f"Times without a zone were read as {self.zone.key}. If that is wrong, load again with --timezone."
             )
-        if self.dates.is_order_used and self.dates.order:
-            because = f", as {self.dates.evidence} shows" if self.dates.evidence else ""
-            notes.append(f"Dates were read as {ORDER_WORDS[self.dates.order]}{because}.")
+        notes += self.dates.notes()
         if self.skipped_hour_count:
             notes.append(
                 f"Times in the hour that clocks skip in spring: {self.skipped_hour_count:,}. "

@@ -10,6 +10,22 @@ select process, activity from dbml_end_activities;
 update dbml_state set timezone = :timezone;
 delete from dbml_utc_offsets;
 
+-- name: timed_sources
+select source_key, name, kind, options
+from dbml_sources
+where kind not in ('schedules', 'deadlines', 'dependencies', 'holidays', 'entities')
+order by source_key;
+
+-- name: replan_runs
+-- These schedules follow the database's zone.
+delete from dbml_scheduled_runs
+where exists (
+    select 1 from dbml_schedule_rules r
+    where r.process_key = dbml_scheduled_runs.process_key and r.timezone is null
+        and dbml_scheduled_runs.scheduled_ms > r.planned_from_ms
+);
+update dbml_schedule_rules set planned_from_ms = null, planned_until_ms = null where timezone is null;
+
 -- name: add_offset
 insert into dbml_utc_offsets (until_ms, offset_ms) values (:until_ms, :offset_ms);
 

@@ -51,17 +51,6 @@ def test_status_spellings(tmp_path):
     assert result.column("event_type") == list(spellings.values())
 
 
-def test_a_missing_end_or_status_is_pointed_out(tmp_path):
-    notes = read(tmp_path, f"case_id,started_at,fine,esito\n1,{START},{END},failed\n").notes
-    assert all(f"--map {field}=COLUMN" in notes for field in ("ended_at", "status"))
-
-
-def test_a_status_column_about_something_else_is_an_attribute(tmp_path):
-    result = read(tmp_path, f"case_id,occurred_at,status\n1,{START},approved\n")
-    assert result.column("attributes") == ['{"status":"approved"}']
-    assert "status does not hold known statuses" in result.notes
-
-
 @pytest.mark.parametrize(
     ("column", "second", "types"),
     [
@@ -113,6 +102,7 @@ def test_what_is_known_at_the_end_rides_on_the_end(tmp_path):
         (f"1,a,soon,{END},ok", "unreadable time"),
         (f"1,a,{START},later,ok", "unreadable time"),
         ("1,a,,,queued", "missing time"),
+        (f"1,a,{START},,ok", "missing time"),
         (f"1,a,{END},{START},ok", "ends before it starts"),
         (f"1,a,{START},{END},KO", "unknown status"),
         (f"1,a,b,{START},{END},ok", "malformed row"),

@@ -202,6 +202,35 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, name, content, messag
         read(tmp_path, content, name)
 
 
+MAILS = [f"m{n},2025-02-0{n} 09:00,sent,list {n}" for n in range(1, 7)]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "strays",
+    [
+        {1: ("list", '"list'), 4: ("list", '"list')},
+        {1: ("list", '"list'), 2: ("list 3", 'list 3"')},
+        {1: ("sent", '"sent'), 3: ("sent", '"sent')},
+        {1: ("sent", '"sent'), 3: ("list", '"list')},
+        {1: ("m2", '"m2'), 3: ("m4", '"m4')},
+        {0: ("list 1", '"'), 1: ("list 2", '"')},
+        {1: ("list", '"list'), 2: ("list 3", '"a, b"')},
+    ],
+    ids=["last column", "inches", "middle column", "two columns", "first column", "ditto marks", "before a good cell"],
+)
+def test_stray_quotes_that_swallow_rows_are_refused(tmp_path, strays, line_end):
+    rows = [row.replace(*strays.get(index, ("", ""))) for index, row in enumerate(MAILS)]
+    with pytest.raises(DbmlError, match=f"row {min(strays) + 2} opens a quote"):
+        read(tmp_path, line_end.join(["case_id,occurred_at,activity,note", *rows, ""]))
+
+
+@pytest.mark.parametrize("note", ["a\nb", "to:\na, b, c\nd, e, f", 'Traceback:\n  File "x", line 1, in y\n2024-03-04'])
+def test_a_quoted_cell_of_several_lines_loads(tmp_path, note):
+    result = read(tmp_path, SHORT + as_csv([["1", "2024-03-04", note], ["2", "2024-03-05", ""]]))
+    assert result.column("attributes") == [json.dumps({"note": note}, separators=",:"), None]
+
+
 CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\0,"), max_size=8).map(lambda text: f"<{text}>")
 
 

@@ -96,6 +96,38 @@ def test_the_option_settles_it(order, day):
     assert f"{times('01/02/03', order=order)[0]:%F}" == day
 
 
+@pytest.mark.parametrize("pattern", ["25/08/{}", "25.08.{}", "25-08-{}", "25-Aug-{}"])
+def test_a_short_year_may_come_first(pattern):
+    texts = [pattern.format(day) + " 19:00" for day in (18, 19, 20)]
+    with pytest.raises(DbmlError, match=r"ambiguous.*--date-order dmy or ymd"):
+        times(*texts)
+    assert [f"{moment:%F}" for moment in times(*texts, order="ymd")] == ["2025-08-18", "2025-08-19", "2025-08-20"]
+    assert [moment.year for moment in times(*texts, order="dmy")] == [2018, 2019, 2020]
+
+
+@pytest.mark.parametrize(
+    ("texts", "first"),
+    [
+        ([f"{day}/08/25" for day in range(10, 20)], "2025-08-10"),
+        (["18-AUG-25", "19-AUG-25"], "2025-08-18"),
+        (["08/18/25", "08/01/25"], "2025-08-18"),
+        (["99/08/18", "01/02/03"], "1999-08-18"),
+    ],
+)
+def test_short_dates_that_show_their_order(texts, first):
+    assert f"{times(*texts)[0]:%F}" == first
+
+
+def test_a_month_of_year_first_dates_is_not_taken_for_decades():
+    with pytest.raises(DbmlError, match="ambiguous"):
+        times(*(f"25/08/{day:02}" for day in range(1, 31)))
+
+
+def test_a_header_may_say_that_its_times_are_in_utc(tmp_path):
+    result = read(tmp_path, "case_id,Timestamp (UTC)\n1,2024-03-14 15:05\n", timezone="Europe/Rome")
+    assert result.timeline == [("15:05", "complete")]
+
+
 def test_dates_in_both_orders_stop():
     with pytest.raises(DbmlError, match="13/01/2024 and 01/14/2024"):
         times("13/01/2024", "01/14/2024")

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from statistics import mode
@@ -16,12 +17,23 @@ from pyarrow import csv as arrow_csv
 from dbml.errors import DbmlError
 from dbml.sources.files.content import Content, wrong_encoding
 from dbml.sources.files.header import HEADER_SEARCH_ROWS, Header, find_header
-from dbml.sources.files.text import TextBatch, TextTable, batch_rows, row_too_long, text_batch, unique_names
+from dbml.sources.files.text import (
+    Integers,
+    TextBatch,
+    TextTable,
+    batch_rows,
+    flags,
+    row_too_long,
+    text_batch,
+    text_bytes,
+    unique_names,
+)
 from dbml.sources.limits import MAX_ROW_BYTES
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 BATCH_BYTES = 8 * MAX_ROW_BYTES
 MAX_WAITING_ODD_ROWS = 300_000
+TIME_LIKE = re.compile(r"[ \"]*(\d+[-/. ]\w+[-/. ]\d+(.{0,5}\d[:.]\d.{0,30})?|\d{9,}(\.\d+)?)[ \"]*")
 
 
 @dataclass(frozen=True)
@@ -137,6 +149,7 @@ class _Reader:
         odd_rows, self.odd_rows[:count] = self.odd_rows[:count], []
         if is_last and table.num_rows and (not odd_rows or odd_rows[-1][0] < self.next_position):
             self._check_last_cell(table.columns[-1][-1].as_py(), self.next_position - 1)
+        self._check_quotes(table, positions, odd_rows)
         if self.layout.padded:
             table = pa.table([_unquoted(column) for column in table.columns], schema=self.schema)
         repaired, malformed = self._repair(odd_rows, is_last)
@@ -167,10 +180,39 @@ class _Reader:
                 repaired[position] = (cells + [""] * width)[:width]
         return repaired, malformed
 
+    def _check_quotes(self, table: pa.Table, positions: Integers, odd_rows: list[tuple[int, str]]) -> None:
+        """Two stray quotes make one cell of all the rows between them."""
+        separator, records = self.layout.separator, dict(odd_rows)
+        for column in table.columns:
+            if any(text_bytes(chunk).min(initial=255) <= ord("\r") for chunk in column.chunks):
+                broken = np.flatnonzero(flags(pc.match_substring_regex(column, "[\r\n]").combine_chunks()))
+                rows = zip(*table.take(broken).to_pydict().values(), strict=True)
+                records |= zip(positions[broken].tolist(), map(separator.join, rows), strict=True)
+        for position, record in sorted(records.items()):
+            if _holds_rows(record, separator, self.layout.header.width):
+                raise DbmlError(
+                    f"row {position} opens a quote that swallows the rows after it. Close or remove it, "
+                    "or export the file again with its cells quoted."
+                )
+
     def _check_last_cell(self, cell: str, position: int) -> None:
         """A quote left open in the last column would swallow every later row without a fault."""
         if "\n" in cell.strip() and not self.content.tail.rstrip(b"\0\r\n").endswith(b'"'):
             raise _unclosed_quote(position)
+
+
+def _holds_rows(record: str, separator: str, width: int) -> bool:
+    """Whether most of a record's later lines are rows like its first: as wide, and with times in the same columns."""
+    first, *others = [line.split(separator) for line in re.split("[\r\n]+", record.strip("\r\n"))]
+    if len(first) < width - 1:
+        return False
+    time_column = next((index for index, cell in enumerate(first[:width]) if TIME_LIKE.fullmatch(cell)), None)
+    if time_column is None:
+        row_count = sum(len(cells) == len(first) >= width for cells in others)
+    else:
+        wide = [cells for cells in others if len(cells) >= max(min(width, len(first)), time_column + 1)]
+        row_count = sum(bool(TIME_LIKE.fullmatch(cells[time_column])) for cells in wide)
+    return 2 * row_count > len(others)
 
 
 def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -140,6 +140,8 @@ def value_text(value: object) -> str:
             return str(int(value))
         case datetime() if value.tzinfo is None and value.time() == time():
             return value.date().isoformat()
+        case pa.MonthDayNano() if not value.months:
+            return str(timedelta(days=value.days, microseconds=value.nanoseconds // 1000))
         case bytes():
             return value.hex()
         case list() | dict():
