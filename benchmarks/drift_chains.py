@@ -13,14 +13,15 @@ import pandas as pd
 from benchmarks.drift_fits import Fits
 from dbml.database.session import Session
 from dbml.drift import remaining_time
-from dbml.drift.findings import Check
+from dbml.drift.findings import DriftCheck
 from dbml.drift.measures import measure_distances, measure_durations, measure_error
 from dbml.drift.windows import choose_windows
-from dbml.models.families import boosting
+from dbml.learning.runtime import run_graph
 from dbml.models.features import moments_at_times
+from dbml.models.fitting import ModelSettings, SplitSamples, fit_settings
 from dbml.models.gate import Incumbent, judge
 from dbml.models.replay import Errors
-from dbml.models.runtime import Model, run_graph
+from dbml.models.runtime import Model
 from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
 from dbml.models.training import split_cases
 from dbml.times import DAY_MS, MINUTE_MS
@@ -35,7 +36,7 @@ class Checker:
         self.session, self.rows, self._seen = session, pd.DataFrame(), set()
         self._names: dict[int, list[str]] = {}
 
-    def check(self, now_ms: int, model: Model, trained_until_ms: int, errors: pd.DataFrame) -> Check:
+    def check(self, now_ms: int, model: Model, trained_until_ms: int, errors: pd.DataFrame) -> DriftCheck:
         latest_ms = self.session.value("drift/remaining_time#latest_outcome", now_ms=now_ms)
         windows = choose_windows(now_ms, latest_ms, trained_until_ms)
         cases = remaining_time.sample_cases(self.session, windows)
@@ -46,7 +47,7 @@ class Checker:
             self._names[model.key] = remaining_time.top_features(self.session, model, rows[weeks > 0])
         findings = measure_distances(self.session, weeks, rows["remaining_ms"], rows[self._names[model.key]])
         findings += measure_error(self.session, windows, model.key, errors)
-        return Check(windows, findings + measure_durations(self.session, windows))
+        return DriftCheck(windows, findings + measure_durations(self.session, windows))
 
     def observe(self, model: Model, cases: pd.DataFrame) -> None:
         if len(new := cases[~cases["case_key"].isin(self._seen)]):
@@ -96,9 +97,9 @@ class ChainLog:
         means = errors[["error_seconds", "statistics_error_seconds"]].sum() / len(rows)
         baseline = (rows["baseline"] * rows["scale_ms"] - rows["remaining_ms"]).abs().mean() / 1000
         verdict = judge(Errors(len(errors), len(rows), *means, baseline, np.nan), errors, incumbent)
-        return {"new": now_ms, "current": in_use, "statistics": None}[verdict.use]
+        return {"new": now_ms, "current": in_use, "none": None}[verdict.use]
 
-    def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> Check:
+    def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> DriftCheck:
         keys = frozenset(self._pool.rows["process_key"])
         stored = Model("xgboost", self._pool.feature_names, {"point": self._fit(model).final}, keys, model)
         return self._checker.check(now_ms, stored, model, errors.replace({"model_key": {0: model}}))
@@ -115,8 +116,9 @@ class ChainLog:
             rows = self._pool.of_cases(cases).rows
             weights = rows["weight"] * rows["case_key"].map(cases.set_index("case_key")["case_weight"])
             samples = Samples(rows.assign(weight=weights), self._pool.feature_names)
-            trial = boosting.fit(*map(samples.of_cases, split_cases(cases)), 0.9, 0, parts=["point"])
-            return [trial["point"], boosting.refit(samples, trial, 0.9, 0)["point"]]
+            split = SplitSamples(*map(samples.of_cases, split_cases(cases)), 0.9, 0, parts=["point"])
+            trial = fit_settings(ModelSettings("xgboost"), split)
+            return [each.model().parts["point"] for each in (trial, trial.refit(samples))]
 
         return _Fit(*self._fits.get(now_ms, fit))
 

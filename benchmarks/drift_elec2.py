@@ -17,12 +17,12 @@ from benchmarks.drift_fits import Fits
 from benchmarks.drift_replay import compare_policies, days_between
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.drift.findings import Check
+from dbml.drift.findings import DriftCheck
 from dbml.drift.measures import measure_error
 from dbml.drift.risk import compare_moments
 from dbml.drift.windows import choose_windows
 from dbml.risk import gate
-from dbml.risk.fitting import Recipe, fit
+from dbml.risk.fitting import RiskSettings, fit
 from dbml.risk.incidents import Incidents
 from dbml.risk.model import RISK, RiskModel
 from dbml.risk.sampling import Examples, sample
@@ -41,22 +41,22 @@ class RiskLog:
         self._session, self._examples, self._fits, self._models = session, examples, fits, cache(self._fit_once)
 
         def search() -> list[bytes]:
-            return [json.dumps(asdict(fit(self._known(first_ms)).recipes[RISK])).encode()]
+            return [json.dumps(asdict(fit(self._known(first_ms)).settings[RISK])).encode()]
 
-        self._recipe = Recipe(**json.loads(fits.get(0, search)[0]))
-        self._examples = examples.only(self._recipe.names)
+        self._settings = RiskSettings(**json.loads(fits.get(0, search)[0]))
+        self._examples = examples.only(self._settings.names)
 
     def gate(self, now_ms: int, in_use: int | None) -> int | None:
         earlier, validation = self._known(now_ms).split()
         new, rival = (key and self._models(key)[0].predict(validation.matrix)[0] for key in (now_ms, in_use))
         base_rate = np.average(earlier.labels, weights=earlier.weights)
-        return now_ms if gate.verdict(validation.rows, new, base_rate, rival)[0] else in_use
+        return now_ms if gate.judge(validation.rows, new, base_rate, rival).use == "new" else in_use
 
-    def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> Check:
+    def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> DriftCheck:
         rows, names = self._examples.rows, self._models(model)[1].top_features
         windows, matrix = choose_windows(now_ms, now_ms, model), self._examples.only(names).matrix
         findings = compare_moments(self._session, windows, rows, names, lambda some: matrix[some.index])
-        return Check(windows, findings + measure_error(self._session, windows, model, errors))
+        return DriftCheck(windows, findings + measure_error(self._session, windows, model, errors))
 
     def answer(self, now_ms: int, model: int | None) -> pd.DataFrame:
         day = self._examples.where(self._examples.rows["moment_ms"].between(now_ms, now_ms + DAY_MS - 1).to_numpy())
@@ -75,11 +75,11 @@ class RiskLog:
         """The trial model, and the final one."""
 
         def fit_day() -> list[bytes]:
-            fitted = fit(self._known(now_ms), recipes={RISK: self._recipe})
+            fitted = fit(self._known(now_ms), settings={RISK: self._settings})
             return [fitted.trial.parts[RISK], fitted.model.parts[RISK], json.dumps(fitted.model.top_features).encode()]
 
         *graphs, top = self._fits.get(now_ms, fit_day)
-        inputs = {RISK: self._recipe.names}
+        inputs = {RISK: self._settings.names}
         return [RiskModel("xgboost", inputs, ["rise"], {RISK: graph}, json.loads(top)) for graph in graphs]
 
 

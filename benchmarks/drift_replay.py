@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from dbml.drift.findings import Check
+from dbml.drift.findings import DriftCheck
 from dbml.drift.policy import ALARM_CAUSES, Past, Policy
 from dbml.settings import Settings
 from dbml.times import DAY_MS
@@ -29,7 +29,7 @@ class Log(Protocol):
     def gate(self, now_ms: int, in_use: int | None) -> int | None:
         """Train now, and return what is in use afterwards."""
 
-    def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> Check | None: ...
+    def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> DriftCheck | None: ...
 
     def answer(self, now_ms: int, model: int | None) -> pd.DataFrame:
         """The coming day's predictions: known_ms, error_sum, prediction_count, and `score_sum` for the result."""

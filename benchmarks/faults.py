@@ -51,7 +51,7 @@ RESULTS = {
 }
 # Forking from a server that has the libraries loaded puts the kills in dbml's work, not in Python's start.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["benchmarks.faults", "dbml.models.families.boosting", "tests.support.preloaded"])
+PROCESSES.set_forkserver_preload(["benchmarks.faults", "dbml.learning.families.boosting", "tests.support.preloaded"])
 
 
 @dataclass(frozen=True)

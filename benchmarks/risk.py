@@ -18,8 +18,9 @@ from benchmarks.accuracy_steps import cases_by_start
 from benchmarks.harness import DIALECTS, print_table, throwaway_database, timed
 from benchmarks.thesis_risk import Answers, thesis_answers, thesis_features
 from dbml.database.connection import Database
+from dbml.learning.families.catalog import Use, family_names
 from dbml.risk.backtest import backtest
-from dbml.risk.model import FAMILIES, INCIDENT_RISK, STEP_FAILURE, require_model
+from dbml.risk.model import INCIDENT_RISK, STEP_FAILURE, require_model
 from dbml.risk.tasks import source_of
 from dbml.risk.training import read_examples, train
 from dbml.sources.load import load_files
@@ -121,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", choices=protocols)
-    parser.add_argument("--model", choices=FAMILIES, default=FAMILIES[0])
+    parser.add_argument("--model", choices=family_names(Use.CLASSIFIER), default=family_names(Use.CLASSIFIER)[0])
     parser.add_argument("--dialect", choices=DIALECTS, default="sqlite")
     parser.add_argument("--validation", action="store_true")
     options = parser.parse_args()

@@ -13,9 +13,9 @@ import pyarrow as pa
 from benchmarks import harness
 from dbml.database.connection import Database
 from dbml.database.session import Session
+from dbml.learning.parity import split_thresholds
 from dbml.models import features, storage
 from dbml.models.compiled import write_outputs_by_sql
-from dbml.models.parity import split_thresholds
 from dbml.models.runtime import PARTS, Model, write_outputs
 from dbml.models.training import train
 from dbml.sources.load import load_files

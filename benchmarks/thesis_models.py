@@ -24,7 +24,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 from dbml.database.connection import Database
 from dbml.database.stored_settings import stored_zone
-from dbml.models.sequences import Sequences, window_start
+from dbml.learning.sequences import Sequences
+from dbml.models.sequences import window_start
 from dbml.times import to_ms
 
 FAMILIES = ("forest", "xgboost", "lstm", "gru", "transformer")
@@ -189,8 +190,8 @@ def as_sequences(steps: pd.DataFrame, feature_set: str) -> Sequences:
 def _run_network(family: str, feature_set: str, steps: pd.DataFrame, split: Split, seconds: float) -> np.ndarray:
     import torch
 
-    from dbml.models.families.descent import Examples, fit_network, predict
-    from dbml.models.families.networks import Design
+    from dbml.learning.families.descent import SequenceExamples, fit_network, predict
+    from dbml.learning.families.networks import Design
 
     # Loaded on first use, which would otherwise come out of the first budget.
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])
@@ -200,7 +201,7 @@ def _run_network(family: str, feature_set: str, steps: pd.DataFrame, split: Spli
     spread = max(np.abs(remaining[split.fitting] - middle).mean(), 1)
     targets = ((remaining - middle) / spread).astype(np.float32)
     fitting, validation = (
-        Examples(everything.of_moments(part), targets[part], np.ones(len(part), np.float32))
+        SequenceExamples(everything.of_moments(part), targets[part], np.ones(len(part), np.float32))
         for part in (split.fitting, split.validation)
     )
 

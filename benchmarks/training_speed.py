@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks import harness, thesis_models
 from benchmarks.accuracy_chains import LOGS, TEST_SHARES
 from benchmarks.accuracy_steps import cases_between, cases_by_start, loaded, timed_training
-from dbml.models.families.descent import Examples, fit_network
-from dbml.models.families.networks import Design
-from dbml.models.sequences import Sequences
+from dbml.learning.families.descent import SequenceExamples, fit_network
+from dbml.learning.families.networks import Design
+from dbml.learning.sequences import Sequences
 from dbml.settings import Settings
 from dbml.times import from_ms
 
@@ -41,8 +41,8 @@ def apart(shared: Sequences) -> Sequences:
 
 def seconds_for(sequences: Sequences, remaining: np.ndarray, row_count: int) -> float:
     """How long the Transformer takes to read `row_count` log rows, going by a stretch of them."""
-    examples = Examples(sequences, (remaining / remaining.mean()).astype(np.float32), np.ones(len(remaining)))
-    few = Examples(sequences.of_moments(np.arange(10)), examples.targets[:10], examples.weights[:10])
+    examples = SequenceExamples(sequences, (remaining / remaining.mean()).astype(np.float32), np.ones(len(remaining)))
+    few = SequenceExamples(sequences.of_moments(np.arange(10)), examples.targets[:10], examples.weights[:10])
     design = Design("transformer", *thesis_models.NETWORKS["transformer"][0])
 
     def fit(rows: int) -> None:

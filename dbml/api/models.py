@@ -139,7 +139,7 @@ class ModelCommands(Commands):
         from dbml.api.trainings import Assessed
         from dbml.models.output_files import check_output_files
         from dbml.structure.assessment import assess
-        from dbml.structure.training import Choice, train_next_steps
+        from dbml.structure.training import ProcessSettings, train_next_steps
 
         share, out, plot = _read_share(leave_out), as_path(out), as_path(plot)
         if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
@@ -157,7 +157,7 @@ class ModelCommands(Commands):
             out=out,
             track=tracked,
         )
-        choice = Choice(result.process, model, result.settings)
+        choice = ProcessSettings(result.process, model, result.settings)
         training = train_next_steps(self.database, reason="Promoted by assess.", choice=choice) if promote else None
         if plot:
             from dbml.structure.plot import write_plot

@@ -9,11 +9,11 @@ from dbml.errors import DbmlError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dbml.risk.backtest import Backtest
+    from dbml.risk.backtest import RiskBacktest
+    from dbml.risk.findings import RiskTraining
     from dbml.risk.groups import GroupRate
     from dbml.risk.scoring import Scoring
-    from dbml.risk.thresholds import Choice
-    from dbml.risk.training import Training
+    from dbml.risk.thresholds import Threshold
 
 
 class RiskCommands:
@@ -33,7 +33,7 @@ class RiskCommands:
         report: File | None = None,
         task: str | None = None,
         dask: str | None = None,
-    ) -> list[Training]:
+    ) -> list[RiskTraining]:
         """Fit, check and promote the risk models: for incidents if there are measures, and for steps if there are runs.
 
         An option that is left out stays as the model in use has it.
@@ -64,7 +64,7 @@ class RiskCommands:
             )
 
     @command
-    def threshold(self, *, precision: float | None = None, task: str | None = None) -> Choice:
+    def threshold(self, *, precision: float | None = None, task: str | None = None) -> Threshold:
         """Show the threshold for flags, or choose it for another precision. It takes effect at once, with no training.
 
         Args:
@@ -97,7 +97,7 @@ class RiskCommands:
         out: File | None = None,
         task: str | None = None,
         dask: str | None = None,
-    ) -> Backtest:
+    ) -> RiskBacktest:
         """Score each entity at each of its measure times, or each step after each of its runs. No result table changes.
 
         Args:

@@ -95,7 +95,7 @@ def _print_change(change: Change) -> None:
 def _print_search(search: Search) -> None:
     by_name: dict[str, list[float]] = {}
     for attempt in search.attempts:
-        by_name.setdefault(attempt.recipe.name, []).append(attempt.mae_seconds)
+        by_name.setdefault(attempt.settings.name, []).append(attempt.mae_seconds)
     print_table(
         ["searched", "tries", "first error", "best error"],
         ([name, len(errors), duration(errors[0], 2), duration(min(errors), 2)] for name, errors in by_name.items()),

@@ -6,14 +6,14 @@ from dbml.cli.output import figure, print_table
 from dbml.terminal import say
 
 if TYPE_CHECKING:
-    from dbml.risk.backtest import Backtest
+    from dbml.risk.backtest import RiskBacktest
+    from dbml.risk.findings import RiskTraining
     from dbml.risk.groups import GroupRate
     from dbml.risk.scoring import Scoring
-    from dbml.risk.training import Training
-    from dbml.risk.validation import Figures
+    from dbml.risk.validation import RiskFigures
 
 
-def print_trainings(trainings: list[Training]) -> None:
+def print_trainings(trainings: list[RiskTraining]) -> None:
     for training in trainings:
         say(training.message)
         if training.validation:
@@ -26,7 +26,7 @@ def print_scorings(scorings: list[Scoring]) -> None:
         _print_scoring(scoring)
 
 
-def print_backtest(result: Backtest) -> None:
+def print_backtest(result: RiskBacktest) -> None:
     say(f"Model {result.model_id} ({result.task.replace('_', ' ')}) scored {result.moment_count:,} moments.")
     if result.seen_count:
         say(
@@ -72,7 +72,7 @@ def _print_scoring(scoring: Scoring) -> None:
     )
 
 
-def _print_figures(found: Figures) -> None:
+def _print_figures(found: RiskFigures) -> None:
     shares = found.average_precision, found.precision, found.recall, found.kind_precision
     counts = f"{found.moment_count:,}", f"{found.positive_count:,}"
     print_table(

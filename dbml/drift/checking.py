@@ -8,18 +8,18 @@ from dbml import times
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.database.session import Session
-from dbml.drift.findings import Check, Finding
-from dbml.drift.next_step import NextStep
+from dbml.drift.findings import DriftCheck, Finding
+from dbml.drift.next_step import NextStepTask
 from dbml.drift.policy import Action, Past, Policy
 from dbml.drift.remaining_time import RemainingTime
-from dbml.drift.risk import Risk
+from dbml.drift.risk import RiskTask
 from dbml.drift.task import Reference, Task
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh
 from dbml.risk.model import INCIDENT_RISK, STEP_FAILURE
 from dbml.sources.live.sync import sync
 
-TASKS: tuple[Task, ...] = (RemainingTime(), Risk(INCIDENT_RISK), Risk(STEP_FAILURE), NextStep())
+TASKS: tuple[Task, ...] = (RemainingTime(), RiskTask(INCIDENT_RISK), RiskTask(STEP_FAILURE), NextStepTask())
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def check_task(database: Database, task: Task, as_of: datetime | None = None) ->
     )
 
 
-def _record(session: Session, task: str, model_key: int, check: Check, now_ms: int) -> None:
+def _record(session: Session, task: str, model_key: int, check: DriftCheck, now_ms: int) -> None:
     session.run("drift/records#forget_findings", task=task, checked_ms=now_ms)
     shared = {
         "task": task,

@@ -39,6 +39,6 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Check:
+class DriftCheck:
     windows: Windows
     findings: Sequence[Finding]

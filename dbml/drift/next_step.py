@@ -2,11 +2,13 @@
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.drift.task import Reference, Trained
+from dbml.drift.task import Reference
+from dbml.learning.lifecycle import Trained
 from dbml.structure.runtime import NEXT_STEP
+from dbml.structure.training import train_next_steps
 
 
-class NextStep:
+class NextStepTask:
     name = NEXT_STEP
     tune_every = None
 
@@ -17,7 +19,4 @@ class NextStep:
         return None
 
     def train(self, database: Database, *, tune: bool) -> Trained:
-        from dbml.structure.training import train_next_steps
-
-        training = train_next_steps(database, reason="Trained on schedule.")
-        return Trained(training.model_id, training.is_promoted, training.message)
+        return train_next_steps(database, reason="Trained on schedule.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from dbml.drift.findings import DISTANCES, ERROR, Check, Finding
+from dbml.drift.findings import DISTANCES, ERROR, DriftCheck, Finding
 from dbml.drift.windows import WEEK_MS
 from dbml.settings import Settings
 from dbml.times import MILLISECOND, from_ms
@@ -64,7 +64,7 @@ class Policy:
         tune_every = settings.tune_every if "tune_every" in settings.model_fields_set else usual_tune_every
         return cls(every, unwatched_every, triggers, settings.retrain_cooldown, tune_every)
 
-    def decide(self, now_ms: int, past: Past, check: Check | None, fault: str | None = None) -> Decision:
+    def decide(self, now_ms: int, past: Past, check: DriftCheck | None, fault: str | None = None) -> Decision:
         """`fault` says why the model in use cannot run, if it cannot."""
         if self.every is None and not self.triggers:
             return Decision("none", None, "Retraining is turned off.")
@@ -92,7 +92,7 @@ class Policy:
         by_age = "" if due_ms is None else f" Training is due by age on {_spoken_time(due_ms)}."
         return Decision("none", None, waiting + by_age, due_ms)
 
-    def _alarms(self, trained_ms: int, check: Check | None, fault: str | None) -> list[tuple[str, str]]:
+    def _alarms(self, trained_ms: int, check: DriftCheck | None, fault: str | None) -> list[tuple[str, str]]:
         if fault:
             return [("unusable", fault)]
         # A log that has stood still since the last training has nothing new to teach.

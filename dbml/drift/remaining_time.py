@@ -3,28 +3,25 @@
 The reference is drawn from the log at each check, so any stored model can be checked, whichever version stored it.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.drift.findings import Check
+from dbml.drift.findings import DriftCheck
 from dbml.drift.measures import FEATURE_COUNT, measure_distances, measure_durations, measure_error
-from dbml.drift.task import Reference, Trained
+from dbml.drift.task import Reference
 from dbml.drift.windows import Windows, choose_windows, sample_weeks
-from dbml.errors import DbmlError
 from dbml.learning import registry
-from dbml.models import storage
+from dbml.learning.families.catalog import FAMILIES, why_unusable
+from dbml.learning.lifecycle import Trained
+from dbml.models import storage, training
 from dbml.models.features import moments_at_times
+from dbml.models.fitting import ModelSettings
 from dbml.models.importance import shuffled_importance
 from dbml.models.runtime import Model
 from dbml.models.sampling import collect_samples
-
-if TYPE_CHECKING:
-    from dbml.models.recipes import Recipe
 
 MOST_CASES_PER_WEEK = 100
 MOMENTS_PER_CASE = 8
@@ -41,7 +38,7 @@ class RemainingTime:
     def has_data(self, session: Session, now_ms: int) -> bool:
         return session.value("drift/remaining_time#latest_outcome", now_ms=now_ms) is not None
 
-    def check(self, session: Session, reference: Reference, now_ms: int) -> Check | None:
+    def check(self, session: Session, reference: Reference, now_ms: int) -> DriftCheck | None:
         storage.usable_model(session)
         model = storage.read_model(session, reference.model_key)
         latest_ms = session.value("drift/remaining_time#latest_outcome", now_ms=now_ms)
@@ -60,13 +57,12 @@ class RemainingTime:
             until_ms=windows.end_ms,
         )
         findings += measure_error(session, windows, registry.active_key(session) or 0, errors)
-        return Check(windows, findings + measure_durations(session, windows))
+        return DriftCheck(windows, findings + measure_durations(session, windows))
 
     def train(self, database: Database, *, tune: bool) -> Trained:
-        from dbml.models.training import AUTO, train
-
-        training = train(database, model=AUTO) if tune else train(database, recipe=_recipe_in_use(database))
-        return Trained(training.model_id, training.is_promoted, training.message)
+        if tune:
+            return training.train(database, model=training.AUTO)
+        return training.train(database, settings=_settings_in_use(database))
 
 
 def sample_cases(session: Session, windows: Windows) -> pd.DataFrame:
@@ -100,15 +96,12 @@ def top_features(session: Session, model: Model, rows: pd.DataFrame) -> list[str
     return [name for name in names if name not in CALENDAR_FEATURES][:FEATURE_COUNT]
 
 
-def _recipe_in_use(database: Database) -> Recipe | None:
+def _settings_in_use(database: Database) -> ModelSettings | None:
     """What a user or a search chose is kept, where this host can still fit it."""
-    from dbml.models.families.catalog import installed_families
-    from dbml.models.recipes import Recipe
-
     with database.reading() as session:
         key = registry.active_key(session)
-        try:
-            settings = {} if key is None else registry.read_version(session, key).settings
-        except DbmlError:
-            return None
-    return Recipe(**settings) if settings.get("family") in installed_families() else None
+        stored = {} if key is None else registry.read_settings(session, key)[1]
+    if stored.get("family") not in FAMILIES:
+        return None
+    settings = ModelSettings(**stored)
+    return None if why_unusable(settings.by_family) else settings

@@ -11,8 +11,9 @@ from dbml.database.connection import Database
 from dbml.database.health import MESSAGE_LENGTH, describe
 from dbml.drift.checking import check_task, tasks_to_watch
 from dbml.drift.policy import Action
-from dbml.drift.task import Task, Trained
+from dbml.drift.task import Task
 from dbml.learning import registry
+from dbml.learning.lifecycle import Trained
 
 FAILED, TOO_LITTLE, BUSY = "failed", "too_little", "busy"
 

@@ -9,13 +9,15 @@ import pandas as pd
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.drift.findings import Check, Finding
+from dbml.drift.findings import DriftCheck, Finding
 from dbml.drift.measures import measure_distances, measure_error
-from dbml.drift.task import Reference, Trained
+from dbml.drift.task import Reference
 from dbml.drift.windows import REFERENCE_WEEKS, WEEK_MS, Windows, choose_windows, sample_weeks
+from dbml.learning.lifecycle import Trained
+from dbml.learning.runtime import Matrix
 from dbml.risk.model import STEP_FAILURE, read_model
-from dbml.risk.sampling import Matrix
 from dbml.risk.tasks import source_of, tasks_with_data
+from dbml.risk.training import train
 from dbml.times import HOUR_MS
 
 MOST_MOMENTS_PER_WEEK = 2000
@@ -23,7 +25,7 @@ MOST_STEPS = 1000
 
 
 @dataclass(frozen=True)
-class Risk:
+class RiskTask:
     name: str
     # Only a search takes up new measures and signals.
     tune_every: timedelta | None = timedelta(days=60)
@@ -31,7 +33,7 @@ class Risk:
     def has_data(self, session: Session, now_ms: int) -> bool:
         return self.name in tasks_with_data(session)
 
-    def check(self, session: Session, reference: Reference, now_ms: int) -> Check | None:
+    def check(self, session: Session, reference: Reference, now_ms: int) -> DriftCheck | None:
         model = read_model(session, reference.model_key)
         source = source_of(model)
         from_ms = min(now_ms, reference.trained_until_ms) - (REFERENCE_WEEKS + 1) * WEEK_MS - (model.horizon_ms or 0)
@@ -45,13 +47,10 @@ class Risk:
         scores = session.frame("drift/risk#scores", task=self.name, from_ms=from_ms)
         if len(scores):
             findings += measure_error(session, windows, model.key, _brier_sums(scores, rows))
-        return Check(windows, findings)
+        return DriftCheck(windows, findings)
 
     def train(self, database: Database, *, tune: bool) -> Trained:
-        from dbml.risk.training import train
-
-        training = train(database, self.name, tune=tune)
-        return Trained(training.model_id, training.is_promoted, training.message)
+        return train(database, self.name, tune=tune)
 
 
 def compare_moments(

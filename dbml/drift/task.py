@@ -6,7 +6,8 @@ from typing import Protocol
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.drift.findings import Check
+from dbml.drift.findings import DriftCheck
+from dbml.learning.lifecycle import Trained
 
 
 @dataclass(frozen=True)
@@ -15,15 +16,6 @@ class Reference:
 
     model_key: int
     trained_until_ms: int
-
-
-@dataclass(frozen=True)
-class Trained:
-    """With too little data there is no model."""
-
-    model_id: int | None
-    is_promoted: bool
-    message: str
 
 
 class Task(Protocol):
@@ -37,7 +29,7 @@ class Task(Protocol):
     def has_data(self, session: Session, now_ms: int) -> bool:
         """Whether this database has any use for such a model."""
 
-    def check(self, session: Session, reference: Reference, now_ms: int) -> Check | None:
+    def check(self, session: Session, reference: Reference, now_ms: int) -> DriftCheck | None:
         """None if there is nothing to measure. A model that cannot run is a DbmlError."""
 
     def train(self, database: Database, *, tune: bool) -> Trained:

@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import pyarrow as pa
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
@@ -14,6 +16,7 @@ from dbml.times import now_ms
 FORMAT = 1
 REMAINING_TIME = "remaining_time"
 TRIAL_PREFIX = "trial_"
+UNREGISTERED_KEY = -1
 LARGEST_KEY = 2**31 - 1
 # These metrics are also columns, for BI tools.
 METRIC_COLUMNS = (
@@ -38,42 +41,53 @@ class Version:
     parts: dict[str, bytes]
 
 
+@dataclass(frozen=True, kw_only=True)
+class NewModel:
+    """A model to store. `metrics["summary"]` is its line in `dbml models`, and `rows` go with it, by table.
+
+    `trial_parts` are those that were validated, before the model was fitted to the validation rows too.
+    """
+
+    task: str
+    family: str
+    parts: Mapping[str, bytes]
+    feature_names: Sequence[str]
+    settings: Mapping[str, object]
+    metrics: Mapping[str, object]
+    trained_until_ms: int
+    trained_case_count: int
+    trained_on: str = "cases"
+    trial_parts: Mapping[str, bytes] = field(default_factory=dict)
+    rows: Mapping[str, pa.Table] = field(default_factory=dict)
+
+
 def next_key(session: Session) -> int:
     return int(session.value("models/registry#next_key"))
 
 
-def add_version(
-    session: Session,
-    *,
-    task: str,
-    family: str,
-    parts: Mapping[str, bytes],
-    feature_names: Sequence[str],
-    settings: Mapping[str, object],
-    metrics: Mapping[str, object],
-    trained_until_ms: int,
-    trained_case_count: int,
-    reason: str,
-) -> int:
-    """Store a model, not yet in use, and return its key. `metrics["summary"]` is its line in `dbml models`."""
+def register(session: Session, model: NewModel, reason: str) -> int:
+    """Store a model, not yet in use, and return its key."""
     key = next_key(session)
     session.run(
         "models/registry#add_version",
-        **{column: metrics.get(column) for column in METRIC_COLUMNS},
+        **{column: model.metrics.get(column) for column in METRIC_COLUMNS},
         model_key=key,
-        task=task,
-        family=family,
+        task=model.task,
+        family=model.family,
         format_version=FORMAT,
         created_ms=now_ms(),
-        trained_until_ms=trained_until_ms,
-        trained_case_count=trained_case_count,
-        feature_names=json.dumps(list(feature_names)),
-        settings=json.dumps(settings),
-        metrics=json.dumps(metrics),
+        trained_until_ms=model.trained_until_ms,
+        trained_case_count=model.trained_case_count,
+        feature_names=json.dumps(list(model.feature_names)),
+        settings=json.dumps(model.settings),
+        metrics=json.dumps(model.metrics),
         reason=reason,
     )
-    for part, graph in parts.items():
+    trial = {TRIAL_PREFIX + part: graph for part, graph in model.trial_parts.items() if graph != model.parts[part]}
+    for part, graph in {**model.parts, **trial}.items():
         session.run("models/registry#add_part", model_key=key, part=part, checksum=_checksum(graph), onnx=graph)
+    for table, rows in model.rows.items():
+        session.insert(table, rows.append_column("model_key", pa.repeat(key, len(rows))))
     return key
 
 

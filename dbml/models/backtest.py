@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dbml.cluster.shares import share_size
+from dbml.cluster.executor import batch_size
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.errors import DbmlError
@@ -19,7 +19,7 @@ from dbml.models import storage
 from dbml.models.features import BATCH_MOMENTS, moments_at_events, moments_at_times
 from dbml.models.output_files import check_output_files
 from dbml.models.replay import Errors, pooled, replay
-from dbml.models.report.findings import Findings
+from dbml.models.report.findings import BacktestFindings
 from dbml.times import MILLISECOND, from_ms, to_ms
 
 MOST_MOMENTS = 50_000_000
@@ -62,7 +62,7 @@ def backtest(
         for replayed in filter(None, (model, *others)):
             unseen = unseen[~unseen["case_key"].isin(storage.known_cases(session, replayed.key)["case_key"])]
 
-        findings = Findings(session, model, period_ms, len(cases) - len(unseen)) if report else None
+        findings = BacktestFindings(session, model, period_ms, len(cases) - len(unseen)) if report else None
         moments = _moments(unseen, every, period_ms)
         processes = replay(session, model, moments, period_ms, findings.add_batch if findings else None)
         if out is not None:
@@ -115,7 +115,7 @@ def _moments(
             f"This backtest would make {total:,} predictions, and the limit is {MOST_MOMENTS:,}. "
             "Give a longer --every or a shorter period."
         )
-    ends, size = np.cumsum(counts), share_size(total, BATCH_MOMENTS)
+    ends, size = np.cumsum(counts), batch_size(total, BATCH_MOMENTS)
     for batch_start in range(0, max(total, 1), size):
         numbers = np.arange(batch_start, min(batch_start + size, total))
         case = np.searchsorted(ends, numbers, side="right")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from dbml.database.session import Session
-from dbml.models.runtime import SEQUENCE_PART, Model, predict
+from dbml.learning.runtime import SEQUENCE_PART
+from dbml.models.runtime import Model, predict
 from dbml.models.sampling import Samples
 from dbml.models.sequences import read_events
 

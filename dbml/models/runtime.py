@@ -1,25 +1,20 @@
-"""Scores with ONNX Runtime. Nothing here imports a training library."""
+"""Scores remaining time with a stored model. Nothing here imports a training library."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.learning.registry import UNREGISTERED_KEY
+from dbml.learning.runtime import SEQUENCE_PART, run_graph, run_inputs
 from dbml.models.features import Encodings
 from dbml.models.sequences import read_events, to_sequences
 
 PARTS = ("point", "low", "high")
-SEQUENCE_PART = "sequence"
-INPUT_NAME = "features"
-UNREGISTERED_KEY = -1
 
 
 @dataclass(frozen=True)
@@ -35,15 +30,6 @@ class Model:
     process_keys: frozenset[int]
     key: int = UNREGISTERED_KEY
     encodings: Encodings = ()
-
-
-def run_graph(graph: bytes, features: NDArray[np.float32]) -> NDArray[np.float64]:
-    return np.asarray(run_inputs(graph, {INPUT_NAME: features}), np.float64).reshape(len(features))
-
-
-def run_inputs(graph: bytes, inputs: dict[str, NDArray[Any]]) -> NDArray[np.float32]:
-    (output,) = _open_graph(graph).run(None, inputs)
-    return np.asarray(output)
 
 
 def predict(model: Model, moments: pd.DataFrame, events: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -78,13 +64,3 @@ def add_outputs(session: Session, model: Model, features: pd.DataFrame) -> None:
     outputs = predict(model, covered, events).assign(moment_key=covered["moment_key"].to_numpy(), model_key=model.key)
     usable = outputs[np.isfinite(outputs.to_numpy(np.float64)).all(axis=1)]
     session.insert("dbml_work_outputs", pa.Table.from_pandas(usable, preserve_index=False))
-
-
-@lru_cache(maxsize=2 * len(PARTS))
-def _open_graph(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # Threads that spin between calls would take the cores from the database.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Errors still arrive, as exceptions.
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -137,8 +137,8 @@ def _draw(cases: pd.DataFrame, count: int, mix: Mix, rng: np.random.Generator) -
 
 
 def collect_samples(session: Session, moments: pa.Table, cases: pd.DataFrame, encodings: Encodings = ()) -> Samples:
-    shares = list(map_batches(session, partial(_read_share, encodings), in_batches(moments)))
-    names, batches = shares[0][0], [batch for _, batch in shares if len(batch)] or [shares[0][1]]
+    read = list(map_batches(session, partial(_read_batch, encodings), in_batches(moments)))
+    names, batches = read[0][0], [batch for _, batch in read if len(batch)] or [read[0][1]]
     rows = pd.concat(batches, ignore_index=True)
     # An output's error costs its scale. Processes count alike, whether they take minutes or months.
     weights = rows["scale_ms"] / rows.groupby("process_key")["scale_ms"].transform("mean")
@@ -147,7 +147,7 @@ def collect_samples(session: Session, moments: pa.Table, cases: pd.DataFrame, en
     return Samples(pd.concat([rows, weights.rename("weight")], axis="columns"), varying, encodings)
 
 
-def _read_share(encodings: Encodings, session: Session, moments: pa.Table) -> tuple[list[str], pd.DataFrame]:
+def _read_batch(encodings: Encodings, session: Session, moments: pa.Table) -> tuple[list[str], pd.DataFrame]:
     """The names of the features, and the features beside their targets."""
     use_encodings(session, encodings)
     request_moments(session, moments)

@@ -1,7 +1,7 @@
 """Stores and reads remaining-time models: a registry version, with its cases, processes and encodings."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,7 @@ import pyarrow as pa
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.learning import registry
-from dbml.learning.registry import REMAINING_TIME, TRIAL_PREFIX
-from dbml.models.compiled import store_compiled
+from dbml.learning.registry import REMAINING_TIME, NewModel
 from dbml.models.features import (
     compute_features,
     encodings_table,
@@ -24,50 +23,25 @@ from dbml.models.replay import Errors
 from dbml.models.runtime import Model, write_outputs
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """How a model came about. `cases` has case_key and is_held_out.
-
-    `trial_parts` are those that were validated on the held-out cases, before the model was fitted to those too.
-    """
-
-    trained_until_ms: int
-    cases: pd.DataFrame
-    settings: Mapping[str, object]
-    validation: Errors
-    reason: str
-    trial_parts: Mapping[str, bytes]
-
-
-def register(session: Session, model: Model, provenance: Provenance) -> int:
-    """Store a model, not yet in use, and return its key."""
-    trial = {TRIAL_PREFIX + part: graph for part, graph in provenance.trial_parts.items() if graph != model.parts[part]}
-    key = registry.add_version(
-        session,
+def as_new_model(
+    model: Model, cases: pd.DataFrame, settings: Mapping[str, object], validation: Errors, trained_until_ms: int
+) -> NewModel:
+    """`cases` has case_key and is_held_out."""
+    return NewModel(
         task=REMAINING_TIME,
         family=model.family,
-        parts={**model.parts, **trial},
+        parts=model.parts,
         feature_names=model.feature_names,
-        settings=provenance.settings,
-        metrics=asdict(provenance.validation),
-        trained_until_ms=provenance.trained_until_ms,
-        trained_case_count=len(provenance.cases),
-        reason=provenance.reason,
+        settings=settings,
+        metrics=asdict(validation),
+        trained_until_ms=trained_until_ms,
+        trained_case_count=len(cases),
+        rows={
+            "dbml_model_cases": pa.Table.from_pandas(cases[["case_key", "is_held_out"]], preserve_index=False),
+            "dbml_model_processes": pa.table({"process_key": pa.array(sorted(model.process_keys), pa.int64())}),
+            "dbml_model_encodings": encodings_table(model.encodings),
+        },
     )
-    for table, rows in (
-        ("dbml_model_cases", provenance.cases[["case_key", "is_held_out"]]),
-        ("dbml_model_processes", pd.DataFrame({"process_key": sorted(model.process_keys)})),
-    ):
-        session.insert(table, pa.Table.from_pandas(rows.assign(model_key=key), preserve_index=False))
-    encodings = encodings_table(model.encodings)
-    session.insert("dbml_model_encodings", encodings.append_column("model_key", pa.repeat(key, len(encodings))))
-    return key
-
-
-def put_in_use(session: Session, key: int | None, reason: str) -> None:
-    """With None, plain statistics answer."""
-    registry.promote(session, REMAINING_TIME, key, reason)
-    store_compiled(session, active_model(session))
 
 
 def usable_model(session: Session) -> Model | None:

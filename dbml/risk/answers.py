@@ -9,15 +9,15 @@ import pandas as pd
 from dbml.cluster.executor import batch_size, map_batches
 from dbml.database.session import Session
 from dbml.risk.model import RiskModel
-from dbml.risk.sampling import MOST_CELLS, SHARE_ROWS
+from dbml.risk.sampling import BATCH_MOMENTS, MOST_CELLS
 from dbml.risk.tasks import source_of
 
 
-def score_shares(session: Session, model: RiskModel, moments: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def score_batches(session: Session, model: RiskModel, moments: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """`moments` in pieces, with probability and the `kind_columns`. A subject with no moment has NaN."""
-    size = batch_size(len(moments), min(SHARE_ROWS, MOST_CELLS // len(model.feature_names)))
-    shares = (moments.iloc[start : start + size] for start in range(0, max(len(moments), 1), size))
-    return map_batches(session, partial(_score_share, model), shares)
+    size = batch_size(len(moments), min(BATCH_MOMENTS, MOST_CELLS // len(model.feature_names)))
+    batches = (moments.iloc[start : start + size] for start in range(0, max(len(moments), 1), size))
+    return map_batches(session, partial(_score_batch, model), batches)
 
 
 def kind_columns(model: RiskModel) -> list[str]:
@@ -36,7 +36,7 @@ def by_kind(model: RiskModel, scores: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _score_share(model: RiskModel, session: Session, moments: pd.DataFrame) -> pd.DataFrame:
+def _score_batch(model: RiskModel, session: Session, moments: pd.DataFrame) -> pd.DataFrame:
     has_moment = moments["moment_ms"].notna().to_numpy()
     answers = np.full((len(moments), 1 + len(model.kinds)), np.nan)
     if has_moment.any():

@@ -16,11 +16,11 @@ from dbml.errors import DbmlError
 from dbml.export import write_csv
 from dbml.history.refresh import refresh
 from dbml.models.output_files import check_output_files
-from dbml.risk.answers import by_kind, score_shares
+from dbml.risk.answers import by_kind, score_batches
 from dbml.risk.model import INCIDENT_RISK, STEP_FAILURE, RiskModel, require_model
 from dbml.risk.moments import entity_names, measure_moments
 from dbml.risk.tasks import source_of
-from dbml.risk.validation import Figures, figures, kind_confusion
+from dbml.risk.validation import RiskFigures, figures, kind_confusion
 from dbml.times import from_ms, now_ms, to_ms
 
 KEYS = ["subject_key", "moment_ms"]
@@ -39,7 +39,7 @@ COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Backtest:
+class RiskBacktest:
     """`figures` cover the moments whose outcome is known, apart from the `seen_count` that the model was trained on."""
 
     task: str
@@ -47,7 +47,7 @@ class Backtest:
     trained_until: datetime
     moment_count: int
     seen_count: int
-    figures: Figures | None
+    figures: RiskFigures | None
 
 
 def backtest(
@@ -57,7 +57,7 @@ def backtest(
     *,
     out: Path | None = None,
     task: str | None = None,
-) -> Backtest:
+) -> RiskBacktest:
     """By default the task is incident risk, or step failure if only that has a model."""
     check_output_files(database, out)
     start_ms, end_ms = to_ms(start), to_ms(end) if end else now_ms()
@@ -70,7 +70,7 @@ def backtest(
         answers: list[pd.DataFrame] = []
 
         def pieces() -> Iterator[pd.DataFrame]:
-            for scores in score_shares(session, model, moments):
+            for scores in score_batches(session, model, moments):
                 rows = by_kind(model, scores)
                 answers.append(rows.loc[rows["kind_rank"] == 1, ["probability", "kind"]])
                 yield rows
@@ -82,7 +82,7 @@ def backtest(
     is_seen = (moments["moment_ms"] < model.trained_until_ms).to_numpy()
     is_judged = moments["actual"].notna().to_numpy() & ~is_seen
     found = _figures(model, moments[is_judged], pd.concat(answers)[is_judged]) if is_judged.any() else None
-    return Backtest(model.task, model.key, from_ms(model.trained_until_ms), len(moments), int(is_seen.sum()), found)
+    return RiskBacktest(model.task, model.key, from_ms(model.trained_until_ms), len(moments), int(is_seen.sum()), found)
 
 
 def _moments(session: Session, model: RiskModel, start_ms: int, end_ms: int) -> pd.DataFrame:
@@ -125,7 +125,7 @@ def _as_view(session: Session, model: RiskModel, pieces: Iterator[pd.DataFrame])
         )[COLUMNS[model.task]]
 
 
-def _figures(model: RiskModel, moments: pd.DataFrame, answers: pd.DataFrame) -> Figures:
+def _figures(model: RiskModel, moments: pd.DataFrame, answers: pd.DataFrame) -> RiskFigures:
     rows = pd.DataFrame({"label": moments["actual"].astype(np.int64), "kind": moments["actual_kind"], "weight": 1.0})
     probabilities = answers["probability"].to_numpy()
     kinds = kind_confusion(rows, model.kinds, pd.Index(model.kinds).get_indexer(pd.Index(answers["kind"])))

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from dbml.learning.runtime import Matrix
 from dbml.risk.names import Feature
-from dbml.risk.sampling import Matrix
 
 CHANGE, SINCE_ANY = "change", "hours_since_any"
 FIRST_WORD = re.compile(r"[^\W\d_]+")

@@ -10,8 +10,8 @@ import pyarrow as pa
 from dbml.database.session import Session, as_frame
 from dbml.database.statements import render
 from dbml.errors import DbmlError
+from dbml.learning.runtime import Matrix
 from dbml.risk.failure_kinds import PLAIN_KIND, as_stored, find_attribute, kinds_of
-from dbml.risk.sampling import Matrix
 
 KIND_SLOTS = 10
 SLOT_FEATURES = ("failures_in_30_runs", "last_failure_is")

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from dbml.database.session import Session
 from dbml.database.statements import render
+from dbml.learning.runtime import Matrix
 from dbml.risk.moments import NO_LIMIT_MS, stage_moments
 from dbml.risk.names import ANY_MEASURE, WINDOW_STATISTICS, Feature
-from dbml.risk.sampling import Matrix
 from dbml.sources.measures.layout import BLOCK_MS, MEASURE_ROW, Role, Series, read_series
 from dbml.times import MILLISECOND
 

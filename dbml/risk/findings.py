@@ -4,27 +4,23 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from dbml.learning.lifecycle import Trained
+from dbml.learning.runtime import Numbers
 from dbml.risk.fitting import Fitted
-from dbml.risk.sampling import Numbers
-from dbml.risk.thresholds import Choice
-from dbml.risk.validation import Figures
+from dbml.risk.thresholds import Threshold
+from dbml.risk.validation import RiskFigures
 
 
 @dataclass(frozen=True)
-class Training:
-    """`model_id` is None if there was too little to learn from."""
-
+class RiskTraining(Trained):
     task: str
-    model_id: int | None
-    is_promoted: bool
-    message: str
-    threshold: Choice | None = None
-    validation: Figures | None = None
+    threshold: Threshold | None = None
+    validation: RiskFigures | None = None
     top_features: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Findings:
+class RiskFindings:
     """What a report shows of one training, beyond its result."""
 
     fitted: Fitted

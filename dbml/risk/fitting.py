@@ -1,7 +1,7 @@
 """From labelled rows and their features to ONNX graphs. Nothing here reads a database.
 
 Features and settings are chosen within the earlier three quarters of the moments. A trial model fitted to those is
-judged on the last quarter, which sets the threshold. The final model is the same recipe, fitted to everything.
+judged on the last quarter, which sets the threshold. The final model, with those settings, sees everything.
 """
 
 from collections.abc import Mapping
@@ -9,14 +9,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import optuna
 import pandas as pd
 from numpy.typing import NDArray
 
+from dbml.learning.families.catalog import DEFAULT_FAMILY, Use, family_names, find_family, require_name
+from dbml.learning.families.family import Dataset, Parameters
+from dbml.learning.gate import Contest
+from dbml.learning.runtime import Numbers
+from dbml.learning.search import tune
 from dbml.risk import selection
-from dbml.risk.learners import DEFAULTS, Learner, Limits, learn, suggest
+from dbml.risk.learners import Learner, Limits, learn
 from dbml.risk.model import KIND, OTHER_KIND, RISK, RiskModel, kind_part
-from dbml.risk.sampling import Examples, Matrix, Numbers, episodes
+from dbml.risk.sampling import Examples, episodes
 
 LEAST_EPISODES = 5
 MOST_KINDS = 20
@@ -34,8 +38,8 @@ class TooLittleDataError(Exception):
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """What was chosen for the risk model or the kind model. `rounds` is XGBoost's, by part."""
+class RiskSettings:
+    """What was chosen for the risk model or the kind model, as stored with it. `rounds` is XGBoost's, by part."""
 
     names: list[str]
     settings: dict[str, Any]
@@ -51,7 +55,7 @@ class Fitted:
     trial: RiskModel
     validation: Examples
     base_rate: float
-    recipes: dict[str, Recipe]
+    settings: dict[str, RiskSettings]
     importance: dict[str, dict[str, float]]
 
 
@@ -60,13 +64,14 @@ def require_enough(rows: pd.DataFrame) -> None:
     _checked_split(Examples(rows, np.empty((len(rows), 0), np.float32), []))
 
 
-def fit(examples: Examples, family: str = "xgboost", recipes: Mapping[str, Recipe] | None = None) -> Fitted:
-    """With `recipes` from an earlier fit, nothing is searched for."""
+def fit(examples: Examples, family: str = DEFAULT_FAMILY, settings: Mapping[str, RiskSettings] | None = None) -> Fitted:
+    """With `settings` from an earlier fit, nothing is searched for."""
+    require_name(family, family_names(Use.CLASSIFIER))
     if (is_blank := np.asarray(np.isnan(examples.matrix).all(axis=1))).any():
         examples = examples.where(~is_blank)
     earlier, validation = _checked_split(examples)
     kinds = _common_kinds(examples)
-    chosen = dict(recipes or {})
+    chosen = dict(settings or {})
     if RISK not in chosen:
         chosen[RISK] = _search(_Target(RISK, family, kinds), earlier)
     targets = [_Target(RISK, family, kinds), _Target(KIND, family, kinds)][: 1 + (len(kinds) > 1)]
@@ -77,14 +82,14 @@ def fit(examples: Examples, family: str = "xgboost", recipes: Mapping[str, Recip
     def model_of(seen: Examples) -> tuple[RiskModel, dict[str, dict[str, float]]]:
         parts, importance = dict[str, bytes](), {}
         for target in targets:
-            recipe = chosen[target.name]
-            own = target.among(seen.only(recipe.names))
+            names = chosen[target.name].names
+            own = target.among(seen.only(names))
             limits = Limits.of(own.matrix)
-            learners = target.learn(replace(own, matrix=limits.apply(own.matrix)), recipe)
+            learners = target.learn(replace(own, matrix=limits.apply(own.matrix)), chosen[target.name])
             parts |= {part: learner.export(limits, own.matrix) for part, learner in learners.items()}
-            shares = zip(recipe.names, _importance(learners).tolist(), strict=True)
+            shares = zip(names, _importance(learners).tolist(), strict=True)
             importance[target.name] = dict(sorted(shares, key=lambda pair: -pair[1]))
-        inputs = {name: recipe.names for name, recipe in chosen.items()}
+        inputs = {name: each.names for name, each in chosen.items()}
         top_features, until_ms = list(importance[RISK])[:5], int(seen.rows["known_ms"].max())
         return RiskModel(family, inputs, kinds, parts, top_features, trained_until_ms=until_ms), importance
 
@@ -110,14 +115,14 @@ class _Target:
         kinds = examples.rows["kind"].where(examples.rows["kind"].isin(self.kinds), OTHER_KIND)
         return {kind_part(number): np.asarray(kinds == kind, np.float64) for number, kind in enumerate(self.kinds)}
 
-    def learn(self, examples: Examples, recipe: Recipe, later: Examples | None = None) -> dict[str, Learner]:
-        def triples(rows: Examples) -> dict[str, tuple[Matrix, Numbers, Numbers]]:
-            return {part: (rows.matrix, labels, rows.weights) for part, labels in self.labels(rows).items()}
+    def learn(self, examples: Examples, chosen: RiskSettings, later: Examples | None = None) -> dict[str, Learner]:
+        def datasets(rows: Examples) -> dict[str, Dataset]:
+            return {part: Dataset(rows.matrix, labels, rows.weights) for part, labels in self.labels(rows).items()}
 
-        stopping = {} if later is None else triples(later)
+        stopping = {} if later is None else datasets(later)
         return {
-            part: learn(self.family, recipe.settings, triple, stopping.get(part), self._rounds(recipe, part))
-            for part, triple in triples(examples).items()
+            part: learn(self.family, chosen.settings, dataset, stopping.get(part), self._rounds(chosen, part))
+            for part, dataset in datasets(examples).items()
         }
 
     def losses(self, learners: dict[str, Learner], later: Examples) -> Numbers:
@@ -127,14 +132,14 @@ class _Target:
         losses = -np.log(np.where(labels == 1, answers, 1 - answers)).sum(axis=0)
         return np.asarray(losses * later.weights / later.weights.sum())
 
-    def _rounds(self, recipe: Recipe, part: str) -> int:
+    def _rounds(self, chosen: RiskSettings, part: str) -> int:
         # A kind that was rare in the search, or new since, would otherwise get hardly any trees.
-        known = [rounds for rounds in recipe.rounds.values() if rounds] or [DEFAULT_ROUNDS]
-        return max(recipe.rounds.get(part) or 0, int(np.median(known)))
+        known = [rounds for rounds in chosen.rounds.values() if rounds] or [DEFAULT_ROUNDS]
+        return max(chosen.rounds.get(part) or 0, int(np.median(known)))
 
 
-def _search(target: _Target, examples: Examples) -> Recipe:
-    """Features first, with the default settings, and then settings by Optuna's Parzen estimator."""
+def _search(target: _Target, examples: Examples) -> RiskSettings:
+    """Features first, with the default settings, and then a search for others."""
     part_count = 1 if target.name == RISK else len(target.kinds)
     examples = target.among(examples).thinned(min(SEARCH_ROWS // part_count, SEARCH_CELLS // len(examples.names)))
     examples = replace(examples, matrix=Limits.of(examples.matrix).apply(examples.matrix))
@@ -144,38 +149,45 @@ def _search(target: _Target, examples: Examples) -> Recipe:
     if min(len(earlier), len(later)) < LEAST_SEARCH_ROWS / 4 or not (earlier.labels.any() and later.labels.any()):
         earlier = later = examples
 
-    def attempt(recipe: Recipe) -> tuple[Numbers, Recipe]:
-        stopping = later.only(recipe.names)
-        learners = target.learn(earlier.only(recipe.names), recipe, stopping)
-        rounds = {part: learner.rounds for part, learner in learners.items()}
-        return target.losses(learners, stopping), replace(recipe, rounds=rounds)
+    def attempt(chosen: RiskSettings) -> tuple[Numbers, RiskSettings]:
+        stopping = later.only(chosen.names)
+        learners = target.learn(earlier.only(chosen.names), chosen, stopping)
+        rounds = {part: learner.classifier.rounds for part, learner in learners.items()}
+        return target.losses(learners, stopping), replace(chosen, rounds=rounds)
 
-    ranker = replace(target, family="xgboost").learn(examples, Recipe(examples.names, dict(DEFAULTS["xgboost"])))
+    def defaults(family: str, names: list[str]) -> RiskSettings:
+        return RiskSettings(names, dict(find_family(family).classifier_defaults))
+
+    ranker = replace(target, family=DEFAULT_FAMILY).learn(examples, defaults(DEFAULT_FAMILY, examples.names))
     lists, reasons = selection.shortlists(examples, _importance(ranker))
-    best = Recipe(lists[0], dict(DEFAULTS[target.family]))
+    best = defaults(target.family, lists[0])
     # With too few rows to set some aside, the defaults stand.
     if earlier is not later:
         tried = [_winner([attempt(replace(best, names=names)) for names in lists], episodes(later.rows))]
-        _, best = tried[0]
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=3))
-        for _ in range(TRIALS[target.name]):
-            trial = study.ask()
-            tried.append(attempt(replace(best, settings=dict(suggest(target.family, trial)))))
-            study.tell(trial, float(tried[-1][0].sum()))
+
+        def try_parameters(suggested: list[tuple[str, Parameters]]) -> list[float]:
+            ((_, parameters),), (_, first) = suggested, tried[0]
+            tried.append(attempt(replace(first, settings={**first.settings, **parameters})))
+            return [float(tried[-1][0].sum())]
+
+        ranges = {target.family: find_family(target.family).classifier_ranges}
+        tune(ranges, try_parameters, most_trials=TRIALS[target.name], random_trials=3)
         _, best = _winner(tried, episodes(later.rows))
     return replace(best, dropped={name: why for name, why in (dropped | reasons).items() if name not in best.names})
 
 
-def _winner(results: list[tuple[Numbers, Recipe]], episode_numbers: NDArray[np.int64]) -> tuple[Numbers, Recipe]:
+def _winner(
+    results: list[tuple[Numbers, RiskSettings]], episode_numbers: NDArray[np.int64]
+) -> tuple[Numbers, RiskSettings]:
     """The first, unless the best is better by more than a standard error: among many tries, one wins by luck."""
     best = min(results, key=lambda result: result[0].sum())
-    gains = np.bincount(episode_numbers, results[0][0] - best[0])
-    return best if gains.sum() > gains.std() * np.sqrt(len(gains)) else results[0]
+    ours, theirs = (np.bincount(episode_numbers, losses) for losses, _ in (best, results[0]))
+    contest = Contest.of("the first", ours, theirs, 1)
+    return best if contest.rival_loss - contest.loss > contest.standard_error else results[0]
 
 
 def _importance(learners: dict[str, Learner]) -> Numbers:
-    total = np.sum([learner.importance() for learner in learners.values()], axis=0)
+    total = np.sum([learner.classifier.importance() for learner in learners.values()], axis=0)
     return np.asarray(total / (total.sum() or 1))
 
 

@@ -14,8 +14,8 @@ from dbml import times
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.learning.runtime import Numbers
 from dbml.risk.moments import covered_until_ms
-from dbml.risk.sampling import Numbers
 from dbml.schedules.store import listed
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from dbml.database.session import Session
+from dbml.learning.runtime import Matrix
 from dbml.risk.combined import combinations, combine, inputs_of
 from dbml.risk.features import feature_matrix, feature_names
 from dbml.risk.moments import current_moments, labelled_moments
-from dbml.risk.sampling import Matrix
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ import numpy as np
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.learning import registry
-from dbml.models.runtime import UNREGISTERED_KEY, run_graph
-from dbml.risk.sampling import Matrix, Numbers
+from dbml.learning.runtime import Matrix, Numbers, run_graph
 
 INCIDENT_RISK, STEP_FAILURE = TASKS = ("incident_risk", "step_failure")
-FAMILIES = ("xgboost", "forest", "tree")
 RISK, KIND = "risk", "kind"
 OTHER_KIND = "other"
 # A leaf that never saw a kind does not rule it out.
@@ -30,7 +28,7 @@ class RiskModel:
     parts: Mapping[str, bytes]
     top_features: list[str]
     task: str = INCIDENT_RISK
-    key: int = UNREGISTERED_KEY
+    key: int = registry.UNREGISTERED_KEY
     spec: dict[str, Any] = field(default_factory=dict)
     threshold: float | None = None
     wanted_precision: float | None = None
@@ -92,7 +90,7 @@ def read_model(session: Session, key: int, *, as_validated: bool = False) -> Ris
     settings, chosen = version.settings, session.row("risk/thresholds#chosen", model_key=key)
     return RiskModel(
         version.family,
-        {name: recipe["names"] for name, recipe in settings["recipes"].items()},
+        {name: chosen["names"] for name, chosen in settings["recipes"].items()},
         settings["kinds"],
         version.parts,
         settings["top_features"],

@@ -6,7 +6,7 @@ from datetime import timedelta
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.learning import registry
-from dbml.risk.model import FAMILIES
+from dbml.learning.families.catalog import DEFAULT_FAMILY, Use, family_names, require_name
 from dbml.risk.moments import DEFAULT_HORIZON_MS
 from dbml.risk.thresholds import require_precision
 from dbml.times import MILLISECOND
@@ -19,7 +19,7 @@ LONGEST_HORIZON = timedelta(days=3650)
 class Options:
     """Step failures ignore the horizon."""
 
-    family: str = FAMILIES[0]
+    family: str = DEFAULT_FAMILY
     horizon_ms: int = DEFAULT_HORIZON_MS
     precision: float = DEFAULT_PRECISION
 
@@ -28,8 +28,8 @@ def choose_options(
     session: Session, task: str, family: str | None, horizon: timedelta | None, precision: float | None
 ) -> Options:
     """One that is None stays as the model in use has it, even if that model is damaged."""
-    if family is not None and family not in FAMILIES:
-        raise DbmlError(f"Unknown model {family!r}. Use {', '.join(FAMILIES)}.")
+    if family is not None:
+        require_name(family, family_names(Use.CLASSIFIER))
     if horizon is not None and not MILLISECOND <= horizon <= LONGEST_HORIZON:
         raise DbmlError("The horizon must be above zero and at most ten years. Write it like 36h or 7d.")
     if precision is not None:

@@ -9,9 +9,9 @@ import pyarrow as pa
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
+from dbml.learning.runtime import Matrix
 from dbml.risk.features import FeaturePlan
 from dbml.risk.moments import stage_moments
-from dbml.risk.sampling import Matrix
 from dbml.schedules.store import listed
 from dbml.sources.inputs import blamed_on, table_input
 from dbml.sources.measures.layout import MEASURE_ROW, Catalog, entity_keys, read_series

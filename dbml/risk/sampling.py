@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dbml.learning.runtime import Matrix, Numbers
+
 MOST_ROWS = 60_000
 # At four bytes a cell, this bounds training's memory however many moments and features there are.
 MOST_CELLS = 20_000_000
 # Features are read for this many moments at a time.
-SHARE_ROWS = 20_000
+BATCH_MOMENTS = 20_000
 LATER_SHARE = 0.25
-
-Matrix = NDArray[np.float32]
-Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

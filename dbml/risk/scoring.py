@@ -16,7 +16,7 @@ from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh
 from dbml.learning import registry
-from dbml.risk.answers import by_kind, kind_columns, score_shares
+from dbml.risk.answers import by_kind, kind_columns, score_batches
 from dbml.risk.groups import update_groups
 from dbml.risk.model import INCIDENT_RISK, TASKS, RiskModel, active_model
 from dbml.risk.tasks import source_of
@@ -28,7 +28,7 @@ KEPT_PER_HORIZON = 6
 
 
 @dataclass(frozen=True)
-class Risk:
+class SubjectRisk:
     """`subject` is an entity or a step, or None for the whole run of `process`."""
 
     process: str | None
@@ -51,7 +51,7 @@ class Scoring:
     silent_count: int
     expired_count: int
     alert_count: int
-    highest: list[Risk]
+    highest: list[SubjectRisk]
 
 
 def score(database: Database, as_of: datetime | None = None) -> list[Scoring]:
@@ -115,7 +115,7 @@ def _score_task(database: Database, task: str, now_ms: int, *, is_live: bool) ->
         has_scores = session.value("risk/scores#counts", task=task, now_ms=now_ms)
         if model:
             moments = source_of(model).latest(session, now_ms, unless_scored_by=model.key if is_live else 0)
-            scores = pd.concat(score_shares(session, model, moments))
+            scores = pd.concat(score_batches(session, model, moments))
             tables = _as_tables(model, scores, now_ms)
     if model is None and not has_scores:
         return None
@@ -131,6 +131,6 @@ def _score_task(database: Database, task: str, now_ms: int, *, is_live: bool) ->
         news = set(scores["subject_key"][scores["is_news"] == 1])
         alert_count = announce_risks(session, task, now_ms, news) if is_live else 0
         counts: Any = session.row("risk/scores#counts", task=task, now_ms=now_ms)
-        highest = session.records(Risk, "risk/scores#highest", task=task)
+        highest = session.records(SubjectRisk, "risk/scores#highest", task=task)
     subjects, flagged, silent, expired = map(int, counts)
     return Scoring(task, model.key, times.from_ms(now_ms), subjects, flagged, silent, expired, alert_count, highest)

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from dbml.risk.sampling import Examples, Numbers
+from dbml.learning.runtime import Numbers
+from dbml.risk.sampling import Examples
 
 LEAST_PRESENT_SHARE = 0.05
 MOST_CORRELATION = 0.9

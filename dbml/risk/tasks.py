@@ -6,10 +6,10 @@ from typing import Protocol
 import pandas as pd
 
 from dbml.database.session import Session
+from dbml.learning.runtime import Matrix
 from dbml.risk.failures import Failures
 from dbml.risk.incidents import Incidents
 from dbml.risk.model import INCIDENT_RISK, STEP_FAILURE, TASKS, RiskModel
-from dbml.risk.sampling import Matrix
 
 
 class Source(Protocol):
@@ -28,7 +28,7 @@ class Source(Protocol):
         """
 
     def features(self, session: Session, moments: pd.DataFrame, names: Sequence[str]) -> Matrix:
-        """A row for each of any share of those moments. It sees nothing later than its moment."""
+        """A row for each of any batch of those moments. It sees nothing later than its moment."""
 
 
 def tasks_with_data(session: Session) -> list[str]:

@@ -8,8 +8,9 @@ import pandas as pd
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.learning.runtime import Numbers
 from dbml.risk.model import require_model
-from dbml.risk.sampling import Numbers, episodes
+from dbml.risk.sampling import episodes
 
 # Even steps in the log odds, so that the curve is as fine near 0.001 and 0.999 as near a half.
 THRESHOLDS = 1 / (1 + np.exp(-np.arange(-12, 9.01, 0.05)))
@@ -19,7 +20,7 @@ LEAST_FLAGGED = 5
 
 
 @dataclass(frozen=True)
-class Choice:
+class Threshold:
     """`threshold` is None if the wanted precision is out of reach. Nothing is flagged then."""
 
     wanted_precision: float
@@ -51,7 +52,7 @@ def precision_curve(rows: pd.DataFrame, probabilities: Numbers) -> pd.DataFrame:
     return pd.DataFrame(curve)[is_useful].reset_index(drop=True)
 
 
-def choose(curve: pd.DataFrame, precision: float) -> Choice:
+def choose(curve: pd.DataFrame, precision: float) -> Threshold:
     """The most recall at which the precision is 90% sure: one that just reaches it here would miss it half the time."""
     require_precision(precision)
     sure, seen = curve[curve["least_precision"] >= precision], curve[curve["expected_precision"] >= precision]
@@ -59,17 +60,17 @@ def choose(curve: pd.DataFrame, precision: float) -> Choice:
         best = np.floor(100 * curve["expected_precision"].max()) / 100
         advice = f" The most that it reached is {best:.0%}: try `dbml risk threshold --precision {best:g}`."
         message = f"A precision of {100 * precision:g}% is out of reach on the validation data, so nothing is flagged."
-        return Choice(precision, None, None, None, message + (advice if best > 0 else ""))
+        return Threshold(precision, None, None, None, message + (advice if best > 0 else ""))
     points, column = (seen, "least_precision") if sure.empty else (sure, "expected_recall")
     # Of thresholds that do equally well, the middle one has most room on both sides.
     equals = points[points[column] >= points[column].max() - 1e-12]
     threshold, found, recall = equals.iloc[len(equals) // 2][["threshold", "expected_precision", "expected_recall"]]
     message = f"Flags from probability {threshold:.3g}: precision {found:.1%} and recall {recall:.1%} in validation."
     doubt = f" That is too little evidence to be sure of {100 * precision:g}%." if sure.empty else ""
-    return Choice(precision, float(threshold), float(found), float(recall), message + doubt)
+    return Threshold(precision, float(threshold), float(found), float(recall), message + doubt)
 
 
-def set_threshold(database: Database, task: str | None, precision: float | None = None) -> Choice:
+def set_threshold(database: Database, task: str | None, precision: float | None = None) -> Threshold:
     """Choose again from the stored curve of the model in use. With no `precision`, only say what stands."""
     with database.reading() if precision is None else database.writing() as session:
         model = require_model(session, task)
@@ -83,7 +84,7 @@ def set_threshold(database: Database, task: str | None, precision: float | None 
     return choice
 
 
-def store_choice(session: Session, key: int, choice: Choice) -> None:
+def store_choice(session: Session, key: int, choice: Threshold) -> None:
     session.run(
         "risk/thresholds#choose", model_key=key, wanted_precision=choice.wanted_precision, threshold=choice.threshold
     )

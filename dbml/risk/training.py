@@ -16,16 +16,19 @@ from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh
 from dbml.learning import registry
+from dbml.learning.lifecycle import conclude
+from dbml.learning.registry import NewModel
+from dbml.learning.runtime import Numbers
 from dbml.models.output_files import check_output_files
 from dbml.risk import gate
-from dbml.risk.findings import Findings, Training
-from dbml.risk.fitting import Fitted, Recipe, TooLittleDataError, fit, require_enough
+from dbml.risk.findings import RiskFindings, RiskTraining
+from dbml.risk.fitting import Fitted, RiskSettings, TooLittleDataError, fit, require_enough
 from dbml.risk.model import RISK, STEP_FAILURE, RiskModel, active_model, read_model, require_task
 from dbml.risk.options import Options, choose_options
-from dbml.risk.sampling import SHARE_ROWS, Examples, Numbers, rows_for, sample
+from dbml.risk.sampling import BATCH_MOMENTS, Examples, rows_for, sample
 from dbml.risk.tasks import Source, new_source, source_of, tasks_with_data
 from dbml.risk.thresholds import choose, precision_curve, store_choice
-from dbml.risk.validation import Figures, confusion, figures, kind_confusion
+from dbml.risk.validation import RiskFigures, confusion, figures, kind_confusion
 from dbml.times import now_ms, to_ms
 
 
@@ -36,7 +39,7 @@ def train_all(
     tasks: list[str] | None = None,
     report: Path | None = None,
     **options: Any,
-) -> list[Training]:
+) -> list[RiskTraining]:
     """Train each of `tasks`, or by default each that has data. `options` are those of `train`."""
     check_output_files(database, report)
     refresh(database)
@@ -64,7 +67,7 @@ def train(
     precision: float | None = None,
     family: str | None = None,
     tune: bool = True,
-) -> Training:
+) -> RiskTraining:
     """Learn from what was known by `until`. An option left out stays as the model in use has it.
 
     Without `tune`, that model's features and settings are used again, and nothing is searched for.
@@ -76,11 +79,11 @@ def train(
 
 
 def read_examples(session: Session, source: Source, rows: pd.DataFrame, names: list[str]) -> Examples:
-    """The features of `rows`, read a share at a time."""
-    size = batch_size(len(rows), SHARE_ROWS)
-    shares = [rows.iloc[start : start + size] for start in range(0, len(rows), size)]
+    """The features of `rows`, read a batch at a time."""
+    size = batch_size(len(rows), BATCH_MOMENTS)
+    batches = [rows.iloc[start : start + size] for start in range(0, len(rows), size)]
     matrix, start = np.empty((len(rows), len(names)), np.float32), 0
-    for piece in map_batches(session, partial(source.features, names=names), shares):
+    for piece in map_batches(session, partial(source.features, names=names), batches):
         matrix[start : start + len(piece)] = piece
         start += len(piece)
     return Examples(rows, matrix, names)
@@ -95,25 +98,27 @@ def _train(
     precision: float | None = None,
     family: str | None = None,
     tune: bool = True,
-) -> tuple[Training, Findings | None]:
+) -> tuple[RiskTraining, RiskFindings | None]:
     until_ms = to_ms(until) if until else now_ms()
     try:
         with database.reading() as session:
             options = choose_options(session, require_task(task), family, horizon, precision)
-            rival = _rival(session, task, options)
+            judged_against, rival = registry.active_key(session, task), _rival(session, task, options)
             if rival and not tune and rival.family == options.family:
-                source, recipes, names = source_of(rival), _recipes_of(session, rival), rival.feature_names
+                source, kept, names = source_of(rival), _settings_of(session, rival), rival.feature_names
             else:
-                source, recipes = new_source(session, task, until_ms, options.horizon_ms), {}
+                source, kept = new_source(session, task, until_ms, options.horizon_ms), {}
                 names = source.feature_names(session, until_ms)
             rows = source.labelled(session, until_ms)
             sampled = sample(rows, rows_for(len(names)))
             require_enough(sampled)
             examples = read_examples(session, source, sampled, names)
-        fitted = fit(examples, options.family, recipes)
+        fitted = fit(examples, options.family, kept)
     except TooLittleDataError as lack:
         advice = "Load a longer history" + ("" if task == STEP_FAILURE else " of both measures and incidents")
-        return Training(task, None, False, f"No {task.replace('_', ' ')} model was trained: {lack}. {advice}."), None
+        return RiskTraining(
+            None, False, f"No {task.replace('_', ' ')} model was trained: {lack}. {advice}.", task
+        ), None
 
     validation = fitted.validation
     probabilities, kinds = fitted.trial.predict(validation.only(fitted.trial.feature_names).matrix)
@@ -124,23 +129,18 @@ def _train(
     found = figures(validation.rows, probabilities, flags, kind_table)
     with database.reading() as session:
         rival_answers = _rival_answers(session, rival, source, validation) if rival else None
-    is_promoted, why = gate.verdict(validation.rows, probabilities, fitted.base_rate, rival_answers, options.precision)
+    judgement = gate.judge(validation.rows, probabilities, fitted.base_rate, rival_answers, options.precision)
 
     spec, known_ms = asdict(cast("Any", source)), int(rows["known_ms"].max())
-    model = replace(fitted.model, task=task, spec=spec, trained_until_ms=known_ms)
+    fitted = replace(fitted, model=replace(fitted.model, task=task, spec=spec, trained_until_ms=known_ms))
     with database.writing() as session:
-        key = _register(session, model, fitted, found, len(rows), why)
-        points = curve.assign(model_key=key, point_number=range(len(curve)))
-        session.insert("dbml_risk_points", pa.Table.from_pandas(points, preserve_index=False))
+        key = registry.next_key(session)
+        trained = conclude(session, _as_new_model(fitted, found, curve, len(rows)), judgement, judged_against)
         store_choice(session, key, choice)
-        if is_promoted:
-            registry.promote(session, task, key, why)
-    message = f"Model {key} ({task.replace('_', ' ')}) {'is now in use' if is_promoted else 'was not promoted'}. {why}"
-    if is_promoted:
-        # A scheduled training records only this, and one that ends all flags must not pass unseen.
-        message += f" {choice.message}"
-    training = Training(task, key, is_promoted, message, choice, found, tuple(model.top_features))
-    return training, Findings(replace(fitted, model=model), curve, confusion(validation.rows, flags), kind_table)
+    # A scheduled training records only the message, and one that ends all flags must not pass unseen.
+    message = f"{trained.message} {choice.message}" if trained.is_promoted else trained.message
+    training = RiskTraining(key, trained.is_promoted, message, task, choice, found, tuple(fitted.model.top_features))
+    return training, RiskFindings(fitted, curve, confusion(validation.rows, flags), kind_table)
 
 
 def _rival(session: Session, task: str, options: Options) -> RiskModel | None:
@@ -153,9 +153,9 @@ def _rival(session: Session, task: str, options: Options) -> RiskModel | None:
     return model if model and model.horizon_ms in {None, options.horizon_ms} else None
 
 
-def _recipes_of(session: Session, model: RiskModel) -> dict[str, Recipe]:
+def _settings_of(session: Session, model: RiskModel) -> dict[str, RiskSettings]:
     _, settings = registry.read_settings(session, model.key)
-    return {name: Recipe(**recipe) for name, recipe in settings["recipes"].items()}
+    return {name: RiskSettings(**stored) for name, stored in settings["recipes"].items()}
 
 
 def _rival_answers(session: Session, rival: RiskModel, source: Source, validation: Examples) -> Numbers | None:
@@ -169,19 +169,20 @@ def _rival_answers(session: Session, rival: RiskModel, source: Source, validatio
     return trial.predict(read_examples(session, source_of(trial), validation.rows, trial.feature_names).matrix)[0]
 
 
-def _register(session: Session, model: RiskModel, fitted: Fitted, found: Figures, count: int, reason: str) -> int:
+def _as_new_model(fitted: Fitted, found: RiskFigures, curve: pd.DataFrame, count: int) -> NewModel:
+    model, points = fitted.model, curve.assign(point_number=range(len(curve)))
     summary = f"Brier score {found.brier:.3g}, average precision {found.average_precision:.2f}"
     metrics = {name: None if np.isnan(value) else value for name, value in asdict(found).items()}
-    return registry.add_version(
-        session,
+    return NewModel(
         task=model.task,
         family=model.family,
-        parts={**model.parts, registry.TRIAL_PREFIX + RISK: fitted.trial.parts[RISK]},
+        parts=model.parts,
+        trial_parts={RISK: fitted.trial.parts[RISK]},
         feature_names=model.feature_names,
         settings={
             "spec": model.spec,
             "kinds": model.kinds,
-            "recipes": {name: asdict(replace(recipe, dropped={})) for name, recipe in fitted.recipes.items()},
+            "recipes": {name: asdict(replace(each, dropped={})) for name, each in fitted.settings.items()},
             "top_features": model.top_features,
             "trained_until_ms": model.trained_until_ms,
             "trial_until_ms": fitted.trial.trained_until_ms,
@@ -189,5 +190,6 @@ def _register(session: Session, model: RiskModel, fitted: Fitted, found: Figures
         metrics={**metrics, "base_rate": fitted.base_rate, "prediction_count": found.moment_count, "summary": summary},
         trained_until_ms=model.trained_until_ms,
         trained_case_count=count,
-        reason=reason,
+        trained_on="moments",
+        rows={"dbml_risk_points": pa.Table.from_pandas(points, preserve_index=False)},
     )

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dbml.risk.gate import brier
+from dbml.learning.runtime import Numbers
 from dbml.risk.model import OTHER_KIND
-from dbml.risk.sampling import Numbers
 
 
 @dataclass(frozen=True)
-class Figures:
+class RiskFigures:
     """Rows count by their weights. Precision is NaN if nothing is flagged."""
 
     moment_count: int
@@ -22,6 +21,10 @@ class Figures:
     precision: float
     recall: float
     kind_precision: float
+
+
+def brier(rows: pd.DataFrame, probabilities: Numbers | float) -> float:
+    return float(np.average((probabilities - rows["label"].to_numpy()) ** 2, weights=rows["weight"]))
 
 
 def confusion(rows: pd.DataFrame, is_flagged: Numbers) -> Numbers:
@@ -41,7 +44,7 @@ def kind_confusion(rows: pd.DataFrame, kinds: list[str], likeliest: NDArray[np.i
     return pd.DataFrame(table, names, names)
 
 
-def figures(rows: pd.DataFrame, probabilities: Numbers, is_flagged: Numbers, kind_table: pd.DataFrame) -> Figures:
+def figures(rows: pd.DataFrame, probabilities: Numbers, is_flagged: Numbers, kind_table: pd.DataFrame) -> RiskFigures:
     (_, false), (missed, hit) = confusion(rows, is_flagged)
     weights = pd.DataFrame({"all": rows["weight"].to_numpy(), "hit": (rows["weight"] * rows["label"]).to_numpy()})
     steps = weights.groupby(-probabilities).sum()
@@ -49,7 +52,7 @@ def figures(rows: pd.DataFrame, probabilities: Numbers, is_flagged: Numbers, kin
     with np.errstate(invalid="ignore", divide="ignore"):
         # Each kind's precision counts as often as that kind is the true one.
         kind_precisions = np.nan_to_num(np.diag(kinds) / kinds.sum(axis=0))
-        return Figures(
+        return RiskFigures(
             round(rows["weight"].sum()),
             round(hit + missed),
             brier(rows, probabilities),

@@ -12,13 +12,14 @@ from dbml.database.connection import Database
 from dbml.errors import DbmlError
 from dbml.export import write_csv
 from dbml.history.refresh import refresh
+from dbml.learning.families.family import Parameters
 from dbml.models.output_files import check_output_files
 from dbml.schedules.store import listed
-from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, Settings, require_family
+from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, require_family
 from dbml.structure.log import Log
 from dbml.structure.scores import SCORE_NAMES, Fold, hold_out, run_fold
-from dbml.structure.search import DEFAULT_TRIALS, Candidate, mean_ranking, rank_grid
-from dbml.structure.traces import History, Process, list_processes, read_history
+from dbml.structure.search import DEFAULT_TRIALS, RankedSettings, mean_ranking, rank_grid
+from dbml.structure.traces import History, TracedProcess, list_processes, read_history
 from dbml.structure.trust import Trust, judge_trust
 
 MOST_EVENTS = 2_000_000
@@ -52,8 +53,8 @@ class Assessment:
     scores: dict[str, Spread]
     caution: str | None
     trust: Trust
-    settings: Settings
-    search: list[Candidate]
+    settings: Parameters
+    search: list[RankedSettings]
 
 
 def assess(
@@ -109,7 +110,7 @@ def assess(
     )
 
 
-def _read(database: Database, name: str | None) -> tuple[Process, History, list[str], int]:
+def _read(database: Database, name: str | None) -> tuple[TracedProcess, History, list[str], int]:
     """The process, its cases, the name of each token, and how many of the cases training would read."""
     refresh(database)
     with database.reading() as session:
@@ -129,7 +130,7 @@ def _read(database: Database, name: str | None) -> tuple[Process, History, list[
     return process, history, token_names, process.training_case_count(len(processes))
 
 
-def _choose(processes: list[Process], name: str | None) -> Process:
+def _choose(processes: list[TracedProcess], name: str | None) -> TracedProcess:
     if not processes:
         raise DbmlError("There is no finished case to assess. If the log has no case_end rows, load it with --closed.")
     matching = [process for process in processes if name in (None, process.process)]

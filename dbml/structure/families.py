@@ -1,15 +1,15 @@
 """Finds a next-step family by name, and the settings that a search tries. PyTorch is imported only for a network."""
 
-from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 from dbml.errors import DbmlError
-from dbml.models.families.catalog import SEQUENCE_FAMILIES, installed_families, require_torch
+from dbml.learning.families.catalog import Use, family_names, find_family, why_unusable
+from dbml.learning.families.family import Parameters
 from dbml.structure.log import Log
 
 DEFAULT_FAMILY = "race"
-FAMILIES = (DEFAULT_FAMILY, *SEQUENCE_FAMILIES)
+FAMILIES = (DEFAULT_FAMILY, *family_names(Use.SEQUENCES))
 # Fitting holds matrices of every activity by every other.
 MOST_ACTIVITIES = 3000
 # In each list the default comes first. The networks' grid is the published one.
@@ -22,21 +22,19 @@ NETWORK_GRID: dict[str, list[Any]] = {
     "dropout": [0.4, 0.2, 0.0],
 }
 
-Settings = Mapping[str, Any]
-
 
 def require_family(family: str) -> None:
     if family not in FAMILIES:
         raise DbmlError(f"There is no next-step model {family!r}. Choose {', '.join(FAMILIES)}.")
     if family != DEFAULT_FAMILY:
-        require_torch(family)
+        find_family(family)
 
 
-def is_installed(family: str) -> bool:
-    return family == DEFAULT_FAMILY or family in installed_families()
+def is_usable(family: str) -> bool:
+    return family == DEFAULT_FAMILY or not why_unusable([family])
 
 
-def fit(family: str, log: Log, settings: Settings, seed: int = 0) -> bytes:
+def fit(family: str, log: Log, settings: Parameters, seed: int = 0) -> bytes:
     """An ONNX graph, as dbml.structure.runtime describes it. `settings` override the family's defaults."""
     require_family(family)
     if family == DEFAULT_FAMILY:
@@ -44,9 +42,9 @@ def fit(family: str, log: Log, settings: Settings, seed: int = 0) -> bytes:
         from dbml.structure.race.graph import export
 
         return export(fit_race(log, **settings))
-    from dbml.structure.networks import Recipe, fit_network
+    from dbml.structure.networks import NetworkSettings, fit_network
 
-    return fit_network(log, Recipe(family, **settings), seed)
+    return fit_network(log, NetworkSettings(family, **settings), seed)
 
 
 def grid(family: str) -> list[dict[str, Any]]:

@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dbml.models.families.deep import trace_to_onnx
-from dbml.models.families.descent import seeded_on_one_thread
-from dbml.models.families.graphs import require_parity
-from dbml.models.families.networks import Design, Recurrent, Transformer
+from dbml.learning.families.deep import trace_to_onnx
+from dbml.learning.families.descent import seeded_on_one_thread
+from dbml.learning.families.networks import Design, Recurrent, Transformer
+from dbml.learning.parity import require_parity
 from dbml.structure.log import BOUNDARY, Floats, Integers, Log
 from dbml.structure.runtime import INPUT_NAME, OUTPUT_NAME, next_chances
 
@@ -22,13 +22,13 @@ LEAST_BATCHES, MOST_PASSES = 200, 30
 # For this share of the batches the rate holds and the penalty rises, and then the rate falls to nothing.
 # The whole penalty from the start would erase a long memory before the network had found its use.
 RISING_SHARE = 0.5
-# The rates of the cells, the head and its gain, as multiples of the recipe's.
+# The rates of the cells, the head and its gain, as multiples of the settings'.
 SPEEDS = (1, 5, 2)
 PARITY_SHAPES = ((1, 1), (7, 2), (3, 40))
 
 
 @dataclass(frozen=True)
-class Recipe:
+class NetworkSettings:
     """The defaults are the published winner. It reads the last `window` steps, and `penalty` is both L1 and L2."""
 
     family: str
@@ -43,24 +43,24 @@ class Recipe:
 
 
 class StepNetwork(nn.Module):
-    def __init__(self, recipe: Recipe, token_count: int) -> None:
+    def __init__(self, settings: NetworkSettings, token_count: int) -> None:
         super().__init__()
-        self.window = recipe.window
-        if recipe.has_embedding:
+        self.window = settings.window
+        if settings.has_embedding:
             self.tokens = nn.Embedding(token_count, math.ceil(token_count**0.25))
         else:
             self.tokens = nn.Embedding.from_pretrained(torch.eye(token_count)[:, 1:])  # type: ignore[no-untyped-call]
         design, width = (
-            Design(recipe.family, recipe.width, recipe.layers, recipe.learning_rate),
+            Design(settings.family, settings.width, settings.layers, settings.learning_rate),
             self.tokens.embedding_dim,
         )
         self.reader = (
-            Transformer(design, width, self.window) if recipe.family == "transformer" else Recurrent(design, width)
+            Transformer(design, width, self.window) if settings.family == "transformer" else Recurrent(design, width)
         )
-        self.head = nn.Sequential(nn.Dropout(recipe.dropout), nn.Linear(recipe.width, token_count))
+        self.head = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(settings.width, token_count))
         # The penalty keeps the cells' outputs small, so the head must grow large. Weight by weight, that is slow.
         self.log_gain = nn.Parameter(torch.zeros(1))
-        if recipe.family == "lstm":
+        if settings.family == "lstm":
             _start_as_keras_does(self.reader)
 
     def logits(self, windows: Tensor) -> Tensor:
@@ -72,25 +72,25 @@ class StepNetwork(nn.Module):
         return self.logits(torch.cat([padding, steps], dim=1)[:, -self.window :]).softmax(dim=1)
 
 
-def fit_network(log: Log, recipe: Recipe, seed: int) -> bytes:
+def fit_network(log: Log, settings: NetworkSettings, seed: int) -> bytes:
     with seeded_on_one_thread(seed):
-        network = StepNetwork(recipe, log.token_count)
-        _descend(network, log, recipe, np.random.default_rng(seed))
+        network = StepNetwork(settings, log.token_count)
+        _descend(network, log, settings, np.random.default_rng(seed))
         return _export(network.eval(), log.token_count)
 
 
-def _descend(network: StepNetwork, log: Log, recipe: Recipe, rng: np.random.Generator) -> None:
+def _descend(network: StepNetwork, log: Log, settings: NetworkSettings, rng: np.random.Generator) -> None:
     """Adam on batches of windows, drawn as often as the log has them."""
-    windows, cases, following = _distinct_windows(log, recipe.window)
-    batch_count = min(max(MOST_PASSES * int(cases.sum()) // BATCH_WINDOWS, LEAST_BATCHES), recipe.most_batches)
+    windows, cases, following = _distinct_windows(log, settings.window)
+    batch_count = min(max(MOST_PASSES * int(cases.sum()) // BATCH_WINDOWS, LEAST_BATCHES), settings.most_batches)
     groups = [*network.tokens.parameters(), *network.reader.parameters()], network.head.parameters(), [network.log_gain]
     optimiser = torch.optim.Adam([{"params": list(group)} for group in groups], betas=(0.9, 0.99), fused=True)
     kernels = [weights for weights in network.reader.parameters() if weights.dim() > 1]
     for number, rows in enumerate(rng.choice(len(cases), (batch_count, BATCH_WINDOWS), p=cases / cases.sum())):
         done = number / batch_count
         for group, speed in zip(optimiser.param_groups, SPEEDS, strict=True):
-            group["lr"] = speed * recipe.learning_rate * min((1 - done) / (1 - RISING_SHARE), 1) ** 2
-        penalty = recipe.penalty * min(done / RISING_SHARE, 1) ** 3
+            group["lr"] = speed * settings.learning_rate * min((1 - done) / (1 - RISING_SHARE), 1) ** 2
+        penalty = settings.penalty * min(done / RISING_SHARE, 1) ** 3
         shares = torch.tensor(following[rows].toarray() / cases[rows, None], dtype=torch.float32)
         optimiser.zero_grad()
         loss = functional.cross_entropy(network.logits(torch.from_numpy(windows[rows])), shares)

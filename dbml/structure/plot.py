@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from dbml.models.report.charts import MISS_COLOUR, MODEL_COLOURS, drawing, short_label
+from dbml.learning.report import MISS_COLOUR, MODEL_COLOURS, drawing, short_label
 from dbml.structure.assessment import Assessment
 
 

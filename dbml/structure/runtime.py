@@ -5,11 +5,11 @@ probabilities, one for each token, where token 0 is the case's end.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
-import onnxruntime
 
+from dbml.learning.runtime import open_graph
 from dbml.structure.log import Floats, Integers, States
 
 NEXT_STEP = "next_step"
@@ -42,11 +42,4 @@ def state_chances(graph: bytes, states: States, rows: Integers) -> Iterator[tupl
             yield batch, next_chances(graph, states.prefixes(batch))
 
 
-@lru_cache(GRAPHS_KEPT)
-def _open_graph(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # Each session would otherwise keep threads and a pool of memory of its own.
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+_open_graph = lru_cache(GRAPHS_KEPT)(partial(open_graph, is_one_of_many=True))

@@ -16,7 +16,7 @@ TRAINING_EVENTS, LEAST_CASES = 400_000, 100
 
 
 @dataclass(frozen=True)
-class Process:
+class TracedProcess:
     """The figures are of the finished cases that a model can learn from."""
 
     process_key: int
@@ -41,8 +41,8 @@ class History:
         return len(self.activity_keys) + 1
 
 
-def list_processes(session: Session, until_ms: int = END_OF_TIME_MS) -> list[Process]:
-    return session.records(Process, "structure/traces#processes", until_ms=until_ms)
+def list_processes(session: Session, until_ms: int = END_OF_TIME_MS) -> list[TracedProcess]:
+    return session.records(TracedProcess, "structure/traces#processes", until_ms=until_ms)
 
 
 def read_history(session: Session, process_key: int, case_count: int, until_ms: int = END_OF_TIME_MS) -> History:

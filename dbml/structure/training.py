@@ -1,27 +1,30 @@
 """Fits, assesses and registers the next-step model: one version in the registry, with a graph for each process."""
 
 import json
-import multiprocessing
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from multiprocessing.connection import Connection
+from functools import partial
 from typing import Any
 
-from sqlalchemy import URL
+import pyarrow as pa
 
+from dbml.cluster.executor import in_process
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh
 from dbml.learning import registry
-from dbml.settings import Settings as DatabaseSettings
-from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, Settings, fit, is_installed
+from dbml.learning.families.family import Parameters
+from dbml.learning.gate import Judgement
+from dbml.learning.lifecycle import Trained, conclude, find_repeat
+from dbml.learning.registry import NewModel
+from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, fit, is_usable
+from dbml.structure.gate import judge
 from dbml.structure.log import Log
 from dbml.structure.runtime import INPUT_NAME, NEXT_STEP, part_name
-from dbml.structure.traces import END_OF_TIME_MS, History, Process, list_processes, read_history
+from dbml.structure.traces import END_OF_TIME_MS, TracedProcess, list_processes, read_history
 from dbml.structure.trust import judge_trust
 from dbml.times import to_ms
 
@@ -32,36 +35,37 @@ APART_FROM_EVENTS = 500_000
 
 
 @dataclass(frozen=True)
-class StepTraining:
-    """`model_id` is the model in use afterwards, and `is_promoted` says whether this training made it."""
+class StepTraining(Trained):
+    """The counts are of the model in use afterwards. If there was nothing to fit, `model_id` is that one too."""
 
-    model_id: int | None
-    is_promoted: bool
     process_count: int
     trusted_count: int
-    message: str
 
 
 @dataclass(frozen=True)
-class Choice:
+class ProcessSettings:
     """The family and settings that one process is to have from now on."""
 
     process: str
     family: str
-    settings: Settings
+    settings: Parameters
 
 
 @dataclass(frozen=True)
 class _Part:
-    """`recipe` has the family, its settings and what it was fitted to. `row` is for dbml_step_models."""
+    """`settings` has the family, its parameters and what it was fitted to. `row` is for dbml_step_models.
+
+    `objection` says why the gate keeps the process's graph in use.
+    """
 
     graph: bytes
-    recipe: dict[str, Any]
+    settings: dict[str, Any]
     row: dict[str, Any]
+    objection: str | None = None
 
 
 def train_next_steps(
-    database: Database, until: datetime | None = None, *, reason: str = BY_HAND, choice: Choice | None = None
+    database: Database, until: datetime | None = None, *, reason: str = BY_HAND, choice: ProcessSettings | None = None
 ) -> StepTraining:
     """Fit each process whose finished cases have changed, in the family that it has. With a `choice`, only that one."""
     refresh(database)
@@ -79,38 +83,11 @@ def training_alongside(database: Database, until: datetime | None) -> Iterator[C
     if event_count < APART_FROM_EVENTS:
         yield lambda: train_next_steps(database, until)
         return
-    # No pool, since one cannot be stopped half way if the other training fails.
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    arguments = database.url, database.settings, until_ms, sender
-    worker = multiprocessing.get_context("spawn").Process(target=_fit_apart, args=arguments)
-    worker.start()
-    sender.close()
-
-    def finish() -> StepTraining:
-        try:
-            fitted = receiver.recv()
-        except EOFError:
-            raise DbmlError(
-                "The next-step model was not fitted, as its process ended early. Try again, or add --no-next-steps."
-            ) from None
-        return _put_in_use(database, fitted, until_ms, BY_HAND)
-
-    try:
-        yield finish
-    finally:
-        worker.terminate()
-        worker.join()
-        receiver.close()
+    with in_process(partial(_fit_parts, database, until_ms, None)) as fitted:
+        yield lambda: _put_in_use(database, fitted(), until_ms, BY_HAND)
 
 
-def _fit_apart(url: URL, settings: DatabaseSettings, until_ms: int, sender: Connection) -> None:
-    # Ctrl-C reaches this process too, but it is the parent that stops it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with Database(url, settings) as database:
-        sender.send(_fit_parts(database, until_ms, None))
-
-
-def _fit_parts(database: Database, until_ms: int, choice: Choice | None) -> dict[int, _Part | None]:
+def _fit_parts(database: Database, until_ms: int, choice: ProcessSettings | None) -> dict[int, _Part | None]:
     """By process. None stands for one that can no longer have a model."""
     with database.reading() as session:
         processes, in_use = list_processes(session, until_ms), _parts_in_use(session)
@@ -119,40 +96,38 @@ def _fit_parts(database: Database, until_ms: int, choice: Choice | None) -> dict
         if choice and choice.process != process.process:
             continue
         old = in_use.get(process.process_key)
-        recipe = {"family": DEFAULT_FAMILY, "settings": {}, **(old.recipe if old else {})}
-        recipe |= {"family": choice.family, "settings": dict(choice.settings)} if choice else {}
-        recipe |= {"cases": [process.case_count, process.mean_events, process.last_ended_ms]}
-        if is_installed(recipe["family"]) and (old is None or recipe != old.recipe):
-            with database.reading() as session:
-                history = read_history(
-                    session, process.process_key, process.training_case_count(len(processes)), until_ms
-                )
-            fitted[process.process_key] = _fit_part(process, history, recipe)
+        settings = {"family": DEFAULT_FAMILY, "settings": {}, **(old.settings if old else {})}
+        settings |= {"family": choice.family, "settings": dict(choice.settings)} if choice else {}
+        settings |= {"cases": [process.case_count, process.mean_events, process.last_ended_ms]}
+        if (old is None or settings != old.settings) and is_usable(settings["family"]):
+            # A choice is made by hand, as with `dbml models promote`.
+            rival = None if choice else old
+            case_count = process.training_case_count(len(processes))
+            fitted[process.process_key] = _fit_part(database, process, case_count, until_ms, settings, rival)
     return fitted
 
 
-def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: int, reason: str) -> StepTraining:
-    with database.writing() as session:
-        # Another training may have finished meanwhile.
-        kept = _parts_in_use(session)
-        parts = {key: part for key, part in (kept | fitted).items() if part}
-        # A model that has seen what came after `until` must not stay.
-        parts = {key: part for key, part in parts.items() if part.row["trained_until_ms"] <= until_ms}
-        if is_promoted := parts != kept:
-            registry.promote(session, NEXT_STEP, _register(session, parts, reason) if parts else None, reason)
-        key = registry.active_key(session, NEXT_STEP)
-    if not parts:
-        message = f"No next-step model: a process needs {LEAST_CASES} finished cases with steps."
-    else:
-        message = f"Next-step model {key} {'is now in use' if is_promoted else 'is up to date'}: {_summary(parts)}."
-    return StepTraining(key, is_promoted, len(parts), _trusted_count(parts), message)
-
-
-def _fit_part(process: Process, history: History, recipe: dict[str, Any]) -> _Part | None:
+def _fit_part(
+    database: Database,
+    process: TracedProcess,
+    case_count: int,
+    until_ms: int,
+    settings: dict[str, Any],
+    rival: _Part | None,
+) -> _Part | None:
+    with database.reading() as session:
+        history = read_history(session, process.process_key, case_count, until_ms)
+        binds = {"process_key": process.process_key, "until_ms": until_ms}
+        new_count = rival and session.value(
+            "structure/traces#new_count", after_ms=rival.row["trained_until_ms"], **binds
+        )
     if len(history.traces) < LEAST_CASES or len(history.activity_keys) > MOST_ACTIVITIES:
         return None
-    family, settings = recipe["family"], recipe["settings"]
-    trust = judge_trust(history.traces, history.token_count, family, settings)
+    family, parameters, objection = settings["family"], settings["settings"], None
+    if rival and new_count:
+        judgement = judge(history, new_count, family, parameters, rival.graph, json.loads(rival.row["activity_keys"]))
+        objection = None if judgement.use == "new" else f"For {process.process}: {judgement.reason}"
+    trust = judge_trust(history.traces, history.token_count, family, parameters)
     row = {
         "process_key": process.process_key,
         "family": family,
@@ -164,7 +139,42 @@ def _fit_part(process: Process, history: History, recipe: dict[str, Any]) -> _Pa
         "reason": trust.reason,
         "activity_keys": json.dumps(history.activity_keys),
     }
-    return _Part(fit(family, Log.of(history.traces, history.token_count), settings), recipe, row)
+    return _Part(fit(family, Log.of(history.traces, history.token_count), parameters), settings, row, objection)
+
+
+def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: int, reason: str) -> StepTraining:
+    """A process whose new graph lost at the gate keeps its old one. If nothing else is new, the model is rejected."""
+    objections = {key: part.objection for key, part in fitted.items() if part and part.objection}
+    lost = ""
+    if objections:
+        processes = "process keeps its graph" if len(objections) == 1 else "processes keep their graphs"
+        lost = f" {len(objections):,} {processes}. {next(iter(objections.values()))}"
+    with database.writing() as session:
+        # Another training may have finished meanwhile.
+        in_use, kept = registry.active_key(session, NEXT_STEP), _parts_in_use(session)
+        # A graph that has seen what came after `until` must not stay.
+        fresh = {
+            key: part for key, part in (kept | fitted).items() if part and part.row["trained_until_ms"] <= until_ms
+        }
+        parts = fresh | {key: kept[key] for key in objections if key in kept}
+        if not parts:
+            if kept:
+                registry.promote(session, NEXT_STEP, None, reason)
+            message = f"No next-step model: a process needs {LEAST_CASES} finished cases with steps."
+            trained = Trained(None, is_promoted=bool(kept), message=message)
+        elif parts != kept:
+            judgement = Judgement("new", f"{reason} It is {_summary(parts)}.{lost}")
+            trained = conclude(session, _as_new_model(parts), judgement, in_use)
+        elif objections:
+            rejected = _as_new_model(fresh)
+            trained = find_repeat(session, rejected) or conclude(
+                session, rejected, Judgement("current", lost.strip()), in_use
+            )
+        else:
+            trained = Trained(
+                in_use, is_promoted=False, message=f"Next-step model {in_use} is up to date: {_summary(parts)}."
+            )
+    return StepTraining(**vars(trained), process_count=len(parts), trusted_count=_trusted_count(parts))
 
 
 def _parts_in_use(session: Session) -> dict[int, _Part]:
@@ -175,28 +185,25 @@ def _parts_in_use(session: Session) -> dict[int, _Part]:
     except DbmlError:
         # Training is how a damaged model is replaced.
         return {}
-    rows = {row["process_key"]: dict(row) for row in session.result("structure/models#read", model_key=key).mappings()}
+    rows = {row["process_key"]: dict(row) for row in session.result("structure/models", model_key=key).mappings()}
     return {
         key: _Part(version.parts[part_name(key)], version.settings[part_name(key)], row) for key, row in rows.items()
     }
 
 
-def _register(session: Session, parts: dict[int, _Part], reason: str) -> int:
+def _as_new_model(parts: dict[int, _Part]) -> NewModel:
     rows = [part.row for part in parts.values()]
-    key = registry.add_version(
-        session,
+    return NewModel(
         task=NEXT_STEP,
         family="+".join(sorted({row["family"] for row in rows})),
         parts={part_name(key): part.graph for key, part in parts.items()},
         feature_names=[INPUT_NAME],
-        settings={part_name(key): part.recipe for key, part in parts.items()},
+        settings={part_name(key): part.settings for key, part in parts.items()},
         metrics={"summary": _summary(parts), "case_count": sum(row["validation_case_count"] for row in rows)},
         trained_until_ms=max(row["trained_until_ms"] for row in rows),
         trained_case_count=sum(row["trained_case_count"] for row in rows),
-        reason=reason,
+        rows={"dbml_step_models": pa.Table.from_pylist(rows)},
     )
-    session.run_each("structure/models#add", [row | {"model_key": key} for row in rows])
-    return key
 
 
 def _trusted_count(parts: dict[int, _Part]) -> int:

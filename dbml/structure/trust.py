@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbml.structure.families import DEFAULT_FAMILY, Settings, fit
+from dbml.learning.families.family import Parameters
+from dbml.structure.families import DEFAULT_FAMILY, fit
 from dbml.structure.judging import find_surprises
 from dbml.structure.log import Log, Trace
 from dbml.structure.runtime import state_chances
@@ -27,7 +28,7 @@ class Trust:
 
 
 def judge_trust(
-    traces: Sequence[Trace], token_count: int, family: str, settings: Settings, *, with_accuracy: bool = False
+    traces: Sequence[Trace], token_count: int, family: str, settings: Parameters, *, with_accuracy: bool = False
 ) -> Trust:
     """`traces` are oldest first."""
     if len(traces) < LEAST_TRUSTED_CASES:

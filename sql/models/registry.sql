@@ -42,6 +42,12 @@ select task from dbml_model_versions where model_key = :model_key;
 -- name: version
 select family, format_version, feature_names, settings, metrics from dbml_model_versions where model_key = :model_key;
 
+-- name: alike
+select model_key, settings, metrics
+from dbml_model_versions
+where task = :task and family = :family and trained_case_count = :trained_case_count
+order by model_key desc;
+
 -- name: parts
 -- Trial parts come last, to replace the others.
 select part, checksum, onnx

@@ -15,6 +15,9 @@ from (
 join dbml_processes p on p.process_key = totals.process_key
 order by p.process;
 
+-- name: new_count
+select count(*) from dbml_case_facts c where c.process_key = :process_key and c.ended_ms > :after_ms and {{ is_learnable }};
+
 -- name: latest
 -- The steps of a process's latest cases. A case's number is its place among them, by its start.
 {% set latest_cases %}(

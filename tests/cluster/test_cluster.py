@@ -24,10 +24,10 @@ from dbml.cluster.executor import map_batches, side_by_side
 from dbml.cluster.shares import on_cluster
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
+from dbml.learning.families import boosting as family
 from dbml.models.backtest import backtest
-from dbml.models.families import boosting as family
 from dbml.models.sampling import collect_samples, draw_moments, training_cases
-from dbml.models.search import DEFAULT, search
+from dbml.models.search import search
 from dbml.models.training import train
 from dbml.simulation.telemetry import Telemetry
 from dbml.times import to_ms
@@ -133,16 +133,16 @@ def test_each_worker_judges_a_round_by_its_own_rows(sqlite_file, cluster, monkey
 
 def test_a_search_runs_its_trials_on_the_workers(sqlite_file, cluster, monkeypatch):
     problem = replace(made_up_problem(lambda rows: rows["smooth"]), events=None)
-    here = search(problem, timedelta(0))
+    here = search(problem, ["xgboost", "forest"], timedelta(0))
     monkeypatch.setattr("dbml.models.search.MOST_TRIALS", 2)
-    monkeypatch.setattr("dbml.models.search.fit_recipe", None)
+    monkeypatch.setattr("dbml.models.search.fit_settings", None)
     monkeypatch.setattr("dbml.models.search._large_processes", lambda _: [])
     with on_cluster(sqlite_file, cluster.address):
-        there = search(problem, timedelta(hours=1))
+        there = search(problem, ["xgboost", "forest"], timedelta(hours=1))
 
     assert there.attempts[0] == here.attempts[0]
-    assert there.attempts[0].recipe == DEFAULT
-    assert sum(bool(attempt.recipe.settings and not attempt.recipe.forest_share) for attempt in there.attempts) == 2
+    assert there.attempts[0].settings.name == "xgboost"
+    assert sum(bool(attempt.settings.settings and not attempt.settings.forest_share) for attempt in there.attempts) == 2
 
 
 def test_risk_is_trained_scored_and_replayed_from_the_command_line(sqlite_file, cluster, tmp_path, monkeypatch):

@@ -16,9 +16,8 @@ from typer.testing import CliRunner
 from dbml import demo, times
 from dbml.cli.app import app
 from dbml.database.connection import Database
+from dbml.learning.families import boosting, forest
 from dbml.models import sampling, search
-from dbml.models.families import boosting, forest
-from dbml.models.families.catalog import TREE_FAMILIES
 from dbml.settings import read_settings
 from dbml.simulation.history import Simulation
 from dbml.structure.families import grid
@@ -80,9 +79,9 @@ def prepared(tmp_path_factory, quick_search):  # noqa: F811
         patch.setattr(times, "datetime", StoppedClock)
         patch.setattr(sampling, "CHAIN_MIX", replace(sampling.CHAIN_MIX, most=200))
         patch.setattr(boosting, "MOST_ROUNDS", 3)
-        patch.setitem(forest.SETTINGS, "n_estimators", 3)
+        patch.setitem(forest.DEFAULTS, "n_estimators", 3)
         patch.setattr(search, "MOST_TRIALS", 1)
-        patch.setattr(search, "installed_families", lambda: TREE_FAMILIES)
+        patch.setattr("dbml.models.training.family_names", lambda _: ["xgboost", "forest"])
         patch.setattr("dbml.structure.search.grid", lambda family: grid(family)[:1])
         patch.setattr("dbml.structure.networks.LEAST_BATCHES", 2)
         patch.setattr("dbml.structure.networks.MOST_PASSES", 1)

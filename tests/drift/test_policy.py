@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from dbml.drift.findings import Check, Finding
+from dbml.drift.findings import DriftCheck, Finding
 from dbml.drift.policy import Past, Policy
 from dbml.drift.windows import WEEK_MS, Windows
 from dbml.errors import DbmlError
@@ -22,7 +22,7 @@ TRAINED = Past(first_model_ms=0, newest_model_ms=0)
 
 def decide(day, finding=STEADY, past=TRAINED, fault=None, **settings):
     now_ms = round(day * DAY_MS)
-    check = Check(Windows(now_ms, now_ms - WEEK_MS), [finding])
+    check = DriftCheck(Windows(now_ms, now_ms - WEEK_MS), [finding])
     return Policy.from_settings(Settings(**settings)).decide(now_ms, past, check, fault)
 
 
@@ -81,7 +81,7 @@ def test_a_training_that_stored_nothing_restarts_the_clock():
 
 
 def test_drift_that_the_model_has_seen_is_no_reason():
-    stalled = Check(Windows(-DAY_MS, -2 * WEEK_MS), [DRIFTED])
+    stalled = DriftCheck(Windows(-DAY_MS, -2 * WEEK_MS), [DRIFTED])
 
     assert Policy.from_settings(Settings()).decide(5 * DAY_MS, TRAINED, stalled).cause is None
 

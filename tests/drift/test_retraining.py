@@ -16,11 +16,12 @@ from dbml.drift import checking
 from dbml.drift.checking import check_drift
 from dbml.drift.remaining_time import RemainingTime
 from dbml.drift.retraining import retrain
-from dbml.drift.task import Trained
 from dbml.errors import DbmlError
 from dbml.jobs import train as train_job
-from dbml.models import management, storage, training
-from dbml.models.recipes import Recipe
+from dbml.learning import registry
+from dbml.learning.lifecycle import Trained
+from dbml.models import management, training
+from dbml.models.fitting import ModelSettings
 from dbml.settings import Settings
 from tests.support.logs import DAY_MINUTES, at, execute, load, run, select
 from tests.support.training import on_one_database, store_constant_model
@@ -52,7 +53,7 @@ def with_a_model(database):
     key = store_constant_model(database, 0.5)
     execute(database, f"update dbml_model_versions set trained_until_ms = {times.now_ms()}")
     with database.writing() as session:
-        storage.put_in_use(session, key, "For a test.")
+        registry.promote(session, registry.REMAINING_TIME, key, "For a test.")
 
 
 def test_a_halving_in_one_process_sets_off_a_training_that_says_why(database, set_day, monkeypatch):
@@ -191,12 +192,12 @@ def test_a_damaged_model_is_due(database, set_day):
 
 
 @on_one_database
-def test_training_keeps_the_recipe_in_use_and_tuning_searches(database, set_day, monkeypatch):
+def test_training_keeps_the_settings_in_use_and_tuning_searches(database, set_day, monkeypatch):
     calls = []
 
     def train(_, **options):
         calls.append(options)
-        return training.Training(90, "The same again.", model_id=1)
+        return Trained(1, is_promoted=False, message="The same again.")
 
     with_a_model(database)
     execute(database, """update dbml_model_versions set settings = '{"family": "forest", "settings": {"a": 1}}'""")
@@ -205,7 +206,7 @@ def test_training_keeps_the_recipe_in_use_and_tuning_searches(database, set_day,
     set_day(HISTORY_DAYS + 1)
     retrain(database, force=True, tune=True)
 
-    assert calls == [{"recipe": Recipe("forest", {"a": 1})}, {"model": "auto"}]
+    assert calls == [{"settings": ModelSettings("forest", {"a": 1})}, {"model": "auto"}]
     assert select(database, "select action, cause, outcome from dbml_retrainings order by started_at") == [
         ("train", "forced", "unchanged"),
         ("tune", "forced", "unchanged"),

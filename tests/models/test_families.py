@@ -7,10 +7,11 @@ import onnx
 import pytest
 
 from dbml.errors import DbmlError
-from dbml.models.families import boosting, catalog
-from dbml.models.parity import check_parity
-from dbml.models.recipes import Recipe, fit_recipe
-from dbml.models.runtime import predict, run_graph
+from dbml.learning.families import boosting
+from dbml.learning.parity import check_tree_parity
+from dbml.learning.runtime import run_graph
+from dbml.models.fitting import ModelSettings, fit_settings
+from dbml.models.runtime import predict
 from tests.support.training import made_up_problem
 
 QUICK = {"xgboost": {"min_child_weight": 5, "learning_rate": 0.3}, "forest": {"n_estimators": 8, "max_features": 1.0}}
@@ -31,7 +32,9 @@ def tree_attributes(graph):
 
 @pytest.fixture(scope="module")
 def trees():
-    return {family: fit_recipe(Recipe(family, settings), PROBLEM).model() for family, settings in QUICK.items()}
+    return {
+        family: fit_settings(ModelSettings(family, settings), PROBLEM).model() for family, settings in QUICK.items()
+    }
 
 
 @pytest.mark.parametrize("family", QUICK)
@@ -47,7 +50,7 @@ def test_trees_learn_from_missing_values_and_have_a_graph_for_each_quantile(tree
 def test_boosting_is_trimmed_to_its_best_round():
     noise = replace(made_up_problem(lambda rows: 0 * rows["smooth"]), parts=("point",))
 
-    graph = fit_recipe(Recipe("xgboost", QUICK["xgboost"]), noise).model().parts["point"]
+    graph = fit_settings(ModelSettings("xgboost", QUICK["xgboost"]), noise).model().parts["point"]
 
     assert max(tree_attributes(onnx.load_from_string(graph))["nodes_treeids"].ints) < boosting.PATIENCE_ROUNDS
 
@@ -68,15 +71,15 @@ def test_parity_refuses_an_export_that_is_wrong_only_on(trees, family, fault):
     assert run_graph(wrong.SerializeToString(), ordinary) == pytest.approx(run_graph(right, ordinary))
 
     with pytest.raises(DbmlError, match="does not answer as the fitted model"):
-        check_parity(wrong.SerializeToString(), lambda rows: run_graph(right, rows), ordinary)
+        check_tree_parity(wrong.SerializeToString(), lambda rows: run_graph(right, rows), ordinary)
 
 
 def test_a_blend_by_process_is_one_simple_graph_that_oracle_can_load():
     problem = made_up_problem(lambda rows: rows["smooth"] * np.where(rows["process_key"] == 2, -1, 1), processes=2)
     problem = replace(problem, parts=("point",))
-    recipe = Recipe("xgboost", QUICK["xgboost"], 0.5, QUICK["forest"], own_process_keys=(1, 2, 99))
+    settings = ModelSettings("xgboost", QUICK["xgboost"], 0.5, QUICK["forest"], own_process_keys=(1, 2, 99))
 
-    model = fit_recipe(recipe, problem).refit(problem.training).model()
+    model = fit_settings(settings, problem).refit(problem.training).model()
 
     assert (model.family, model.feature_names[-1]) == ("xgboost+forest by process", "process_key")
     assert error(model, problem) < 0.15
@@ -98,16 +101,3 @@ def assert_oracle_can_load(graph):
     assert graph.ir_version <= 9
     assert all(opset.version <= {"": 19, "ai.onnx.ml": 3}[opset.domain] for opset in graph.opset_import)
     assert [output.type.tensor_type.shape.dim[1].dim_value for output in graph.graph.output] == [1]
-
-
-def test_a_missing_torch_names_the_extra(monkeypatch):
-    monkeypatch.setattr(catalog, "find_spec", lambda _: None)
-
-    assert catalog.installed_families() == ("xgboost", "forest")
-    with pytest.raises(DbmlError, match=r"lstm family trains with PyTorch.*\.\[deep\]"):
-        catalog.find_family("lstm")
-
-
-def test_an_unknown_family_lists_the_known_ones():
-    with pytest.raises(DbmlError, match="xgboost, forest, gru, transformer, lstm or auto"):
-        catalog.find_family("prophet")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dbml.learning.families import boosting
 from dbml.models.backtest import backtest
-from dbml.models.families import boosting
 from dbml.models.features import compute_features, moments_at_events, moments_at_times, request_moments, use_encodings
 from dbml.models.training import train
 from dbml.monitoring.tick import score

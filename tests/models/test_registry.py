@@ -88,8 +88,7 @@ def test_models_are_compared_on_cases_that_none_was_fitted_to(nightly):
 def test_each_task_has_its_own_model_in_use(nightly):
     timing = store_constant_model(nightly, 1)
     with nightly.writing() as session:
-        risk = registry.add_version(
-            session,
+        model = registry.NewModel(
             task="incident_risk",
             family="tree",
             parts={"probability": b"graph"},
@@ -98,8 +97,8 @@ def test_each_task_has_its_own_model_in_use(nightly):
             metrics={"summary": "precision 0.9"},
             trained_until_ms=0,
             trained_case_count=1,
-            reason="For a test.",
         )
+        risk = registry.register(session, model, "For a test.")
     promote(nightly, timing)
 
     assert promote(nightly, risk) == Change(risk, None, "incident_risk")

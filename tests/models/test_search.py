@@ -1,24 +1,24 @@
 """The search, on a clock that moves a second each time that it is read."""
 
-from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 
 import numpy as np
 
-from dbml.models.search import DEFAULT, search
+from dbml.models.fitting import ModelSettings
+from dbml.models.search import search
 from tests.support.training import made_up_problem
 
 
 def search_trees(problem, seconds):
-    return search(replace(problem, events=None), timedelta(seconds=seconds), count().__next__)
+    return search(problem, ["xgboost", "forest"], timedelta(seconds=seconds), count().__next__)
 
 
 def test_with_no_time_the_default_stands():
     found = search_trees(made_up_problem(lambda rows: rows["smooth"]), 1)
 
-    assert found.chosen == DEFAULT
-    assert [attempt.recipe for attempt in found.attempts] == [DEFAULT]
+    assert found.chosen == ModelSettings("xgboost")
+    assert [attempt.settings for attempt in found.attempts] == [ModelSettings("xgboost")]
 
 
 def test_it_tries_settings_and_blends_and_gives_a_contrary_process_its_own_model():
@@ -26,8 +26,8 @@ def test_it_tries_settings_and_blends_and_gives_a_contrary_process_its_own_model
 
     found = search_trees(problem, 40)
 
-    recipes = [attempt.recipe for attempt in found.attempts]
-    assert {"xgboost", "forest", "xgboost+forest"} <= {recipe.name for recipe in recipes}
-    assert any(recipe.settings for recipe in recipes)
+    tried = [attempt.settings for attempt in found.attempts]
+    assert {"xgboost", "forest", "xgboost+forest"} <= {settings.name for settings in tried}
+    assert any(settings.settings for settings in tried)
     assert 3 in found.chosen.own_process_keys
-    assert found.attempts[recipes.index(found.chosen)].mae_seconds < 0.5 * found.attempts[0].mae_seconds
+    assert found.attempts[tried.index(found.chosen)].mae_seconds < 0.5 * found.attempts[0].mae_seconds

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dbml.errors import DbmlError
-from dbml.models.recipes import Recipe, fit_recipe
+from dbml.learning.sequences import WINDOW, Sequences
+from dbml.models.fitting import ModelSettings, fit_settings
 from dbml.models.runtime import predict
-from dbml.models.sequences import WINDOW, Sequences, read_events, to_sequences, window_start
+from dbml.models.sequences import read_events, to_sequences, window_start
 from tests.support.logs import event, load, run
 from tests.support.training import made_up_problem
 
@@ -23,7 +24,7 @@ PROBLEM = made_up_problem(lambda rows: rows["first_activity"] - 1.5 + 0.3 * rows
 @pytest.fixture(scope="module", params=["lstm", "gru", "transformer"])
 def model(request):
     pytest.importorskip("torch")
-    return fit_recipe(Recipe(request.param, {"width": 16, "learning_rate": 0.02}), PROBLEM).model()
+    return fit_settings(ModelSettings(request.param, {"width": 16, "learning_rate": 0.02}), PROBLEM).model()
 
 
 @settings(max_examples=30)
@@ -110,8 +111,8 @@ def test_unseen_activities_and_a_far_longer_case_score_sensibly(model):
 
 def test_parity_refuses_an_export_with_a_frozen_shape():
     pytest.importorskip("torch")
-    from dbml.models.families import deep
-    from dbml.models.families.networks import Design, Network
+    from dbml.learning.families import deep
+    from dbml.learning.families.networks import Design, Network
 
     sequences = to_sequences(PROBLEM.events, PROBLEM.training.rows, PROBLEM.training.matrix())
     network = Network(Design("gru", 8, 2, 0.01), sequences, 3)
@@ -130,7 +131,7 @@ def test_a_trial_stops_when_its_time_is_spent():
     shares = iter([0.4, 0.8, 1.2])
     problem = replace(PROBLEM, parts=("point",), time_spent=lambda: next(shares))
 
-    model = fit_recipe(Recipe("gru", {"width": 8}), problem).model()
+    model = fit_settings(ModelSettings("gru", {"width": 8}), problem).model()
 
     assert next(shares, None) is None
     assert list(predict(model, PROBLEM.validation.rows, PROBLEM.events)) == ["point"]

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from dbml.errors import DbmlError
+from dbml.learning.families import boosting
 from dbml.models import sampling
 from dbml.models.backtest import backtest
-from dbml.models.families import boosting
 from dbml.models.management import list_models, promote
 from dbml.models.training import train
 from tests.support.logs import at, event, load, nightly_runs, select
@@ -39,9 +39,9 @@ def small_fits(monkeypatch):
 
 @pytest.fixture
 def brief_descent(monkeypatch):
-    deep = pytest.importorskip("dbml.models.families.deep")
+    deep = pytest.importorskip("dbml.learning.families.deep")
     monkeypatch.setattr(deep, "LEAST_ROWS", 3000)
-    monkeypatch.setitem(deep.SETTINGS, "passes", 3)
+    monkeypatch.setitem(deep.DEFAULTS, "passes", 3)
 
 
 @on_one_database

@@ -10,10 +10,11 @@ from skl2onnx.common.data_types import FloatTensorType
 from sklearn.tree import DecisionTreeRegressor
 
 from dbml.errors import DbmlError
+from dbml.learning.graphs import OPSETS, blend, by_process
+from dbml.learning.parity import split_thresholds
+from dbml.learning.runtime import INPUT_NAME, run_graph
 from dbml.models.compiled import compile_model
-from dbml.models.families.graphs import OPSETS, blend, by_process
-from dbml.models.parity import split_thresholds
-from dbml.models.runtime import INPUT_NAME, PARTS, Model, run_graph
+from dbml.models.runtime import PARTS, Model
 from tests.oracle.lint import lint
 
 NAMES = ["x", "y", "z"]

@@ -1,6 +1,7 @@
 import pytest
 
-from dbml.risk import fitting, learners
+from dbml.learning.families import boosting
+from dbml.risk import fitting
 
 
 @pytest.fixture(scope="module")
@@ -9,5 +10,5 @@ def quick_search():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fitting, "TRIALS", {"risk": 0, "kind": 0})
         patch.setattr(fitting, "DEFAULT_ROUNDS", 10)
-        patch.setattr(learners, "MOST_ROUNDS", 30)
+        patch.setattr(boosting, "MOST_ROUNDS", 30)
         yield

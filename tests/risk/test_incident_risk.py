@@ -1,8 +1,6 @@
 """Incident risk from end to end. The tests share one trained database, and leave its model as they found it."""
 
 import json
-import subprocess
-import sys
 from datetime import timedelta
 from threading import Event
 
@@ -282,11 +280,6 @@ def test_the_commands(fleet):
     assert "control" in run("groups", "--control", "0.2")
     assert "No incident risk model was trained" in run("train", "--until", "2024-01-03")
     assert "write 0.9" in run("train", "--precision", "90")
-    assert "Unknown model 'lstm'" in run("train", "--model", "lstm")
+    assert "no model family 'lstm'" in run("train", "--model", "lstm")
     assert "no attribute 'colour'" in run("groups", "--control", "0.2", "--by", "colour")
     assert "nothing to score" in run("backtest", "--from", "2025-01-01")
-
-
-def test_scoring_imports_no_training_library():
-    code = "import sys, dbml.jobs.risk, dbml.risk.batch; print({'sklearn', 'xgboost', 'optuna'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

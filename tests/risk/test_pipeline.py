@@ -6,14 +6,15 @@ import pytest
 from sklearn.metrics import average_precision_score, precision_score
 
 from dbml.errors import DbmlError
-from dbml.models.runtime import run_graph
+from dbml.learning.families.catalog import Use, family_names, find_family
+from dbml.learning.families.family import Dataset
+from dbml.learning.runtime import run_graph
 from dbml.risk import fitting, gate, selection
 from dbml.risk.combined import combinations, combine, inputs_of
-from dbml.risk.learners import DEFAULTS, Learner, Limits, learn
-from dbml.risk.model import FAMILIES
+from dbml.risk.learners import Learner, Limits, learn
 from dbml.risk.sampling import Examples, rows_for, sample
 from dbml.risk.thresholds import choose, precision_curve
-from dbml.risk.validation import figures, kind_confusion
+from dbml.risk.validation import brier, figures, kind_confusion
 
 HOUR = 3_600_000
 
@@ -62,7 +63,7 @@ def test_the_split_leaves_a_gap_of_one_horizon():
     assert len(later) == pytest.approx(500, abs=20)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", family_names(Use.CLASSIFIER))
 def test_probabilities_are_true_for_all_moments_although_negatives_were_sampled(family, monkeypatch):
     monkeypatch.setattr(fitting, "TRIALS", {"risk": 1, "kind": 1})
     fitted = fitting.fit(world(15_000)[0].thinned(2400), family)
@@ -70,12 +71,12 @@ def test_probabilities_are_true_for_all_moments_although_negatives_were_sampled(
     probabilities, kinds = fitted.model.predict(fresh.only(fitted.model.feature_names).matrix)
 
     assert probabilities.mean() == pytest.approx(chances.mean(), rel=0.25)
-    assert gate.brier(fresh.rows, probabilities) < 1.25 * gate.brier(fresh.rows, chances)
+    assert brier(fresh.rows, probabilities) < 1.25 * brier(fresh.rows, chances)
     assert kinds.sum(axis=1) == pytest.approx(1)
     assert ((kinds[:, fitted.model.kinds.index("left")] > 0.5) == (fresh.matrix[:, 2] > 0)).mean() > 0.97
     assert fitted.model.top_features[0] in {"cause", "twin"}
     assert next(iter(fitted.importance["kind"])) == "side"
-    assert fitted.recipes["risk"].dropped.items() >= {"flat": "constant", "empty": "mostly empty"}.items()
+    assert fitted.settings["risk"].dropped.items() >= {"flat": "constant", "empty": "mostly empty"}.items()
     assert fitted.trial.trained_until_ms <= fitted.validation.rows["moment_ms"].min() < fitted.model.trained_until_ms
 
 
@@ -109,7 +110,8 @@ def test_a_feature_that_appears_only_before_incidents_is_not_mostly_empty():
 @pytest.mark.parametrize("family", ["xgboost", "tree"])
 def test_a_glitch_counts_as_missing_and_a_wrong_export_is_refused(family, monkeypatch):
     examples = world(1500)[0].only(["cause", "noise"])
-    learner = learn(family, DEFAULTS[family], (examples.matrix, examples.labels, examples.weights), rounds=20)
+    rows = Dataset(examples.matrix, examples.labels, examples.weights)
+    learner = learn(family, find_family(family).classifier_defaults, rows, None, 20)
     limits = Limits.of(examples.matrix)
     probes = np.array([[np.nan, 0], [9999, 0], [np.inf, 0], [4, 0], [-2, 0]], np.float32)
     missing, glitch, infinite, high, low = run_graph(learner.export(limits, examples.matrix), probes)
@@ -126,7 +128,7 @@ def test_too_few_incidents_are_named_as_the_lack():
         fitting.fit(Examples(moments(np.arange(400) < 30), np.ones((400, 1), np.float32), ["x"]))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", family_names(Use.CLASSIFIER))
 @pytest.mark.parametrize("shape", ["constant", "one subject", "a late kind", "no kind twice"])
 def test_thin_data_still_gives_probabilities(shape, family, quick_search):
     numbers = np.arange(240)
@@ -187,10 +189,10 @@ def test_the_gate():
     rows, rate = examples.rows, examples.labels.mean()
     blurred = (chances + rate) / 2
 
-    assert gate.verdict(rows, blurred, rate)[0]
-    assert not gate.verdict(rows, chances[::-1], rate)[0]
-    assert not gate.verdict(rows, blurred, rate, in_use=chances)[0]
-    assert gate.verdict(rows, 0.98 * chances, rate, in_use=chances)[0]
+    assert gate.judge(rows, blurred, rate).use == "new"
+    assert gate.judge(rows, chances[::-1], rate).use == "current"
+    assert gate.judge(rows, blurred, rate, in_use=chances).use == "current"
+    assert gate.judge(rows, 0.98 * chances, rate, in_use=chances).use == "new"
 
 
 def test_the_gate_keeps_the_model_in_use_if_only_that_one_can_flag():
@@ -198,8 +200,8 @@ def test_the_gate_keeps_the_model_in_use_if_only_that_one_can_flag():
     rows, blunt = moments(labels), np.where(np.arange(1000) % 5 == 0, 0.5, 0.01)
     sharp = np.where(np.arange(1000) % 100 == 0, 0.99, 0.1)
 
-    assert gate.verdict(rows, blunt, 0.1, sharp, precision=0.5)[0]
-    assert "would flag nothing" in gate.verdict(rows, blunt, 0.1, sharp, precision=0.9)[1]
+    assert gate.judge(rows, blunt, 0.1, sharp, precision=0.5).use == "new"
+    assert "would flag nothing" in gate.judge(rows, blunt, 0.1, sharp, precision=0.9).reason
 
 
 def test_figures_agree_with_scikit_learn():

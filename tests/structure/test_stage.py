@@ -10,7 +10,7 @@ from dbml.learning.registry import read_version
 from dbml.models.management import promote
 from dbml.monitoring.tick import score
 from dbml.structure.stage import follow_cases
-from dbml.structure.training import Choice, train_next_steps, training_alongside
+from dbml.structure.training import ProcessSettings, train_next_steps, training_alongside
 from dbml.times import to_ms
 from tests.support.logs import DAY_MINUTES, at, event, execute, load, select
 from tests.support.traces import case, cases
@@ -126,7 +126,7 @@ def test_a_process_that_keeps_changing_or_is_young_gets_next_steps_and_no_flags(
 
 def test_training_refits_what_changed_keeps_a_choice_and_respects_until(trained):
     assert not train_next_steps(trained).is_promoted
-    assert train_next_steps(trained, choice=Choice("orders", "race", {"effect_rounds": 0})).model_id == 2
+    assert train_next_steps(trained, choice=ProcessSettings("orders", "race", {"effect_rounds": 0})).model_id == 2
     load(trained, cases(["abcde"], first=46))
     assert train_next_steps(trained).model_id == 3
     assert '"effect_rounds": 0' in select(trained, "select settings from dbml_models where model_id = 3")[0][0]

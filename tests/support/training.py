@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from onnx import TensorProto, helper
 
+from dbml.learning import registry
 from dbml.models import storage
-from dbml.models.families.problem import Problem
+from dbml.models.fitting import SplitSamples
 from dbml.models.replay import Errors
 from dbml.models.runtime import PARTS, Model
 from dbml.models.sampling import Samples
@@ -62,7 +63,7 @@ def made_up_problem(answer, case_count=150, processes=1):
         }
     )
     is_earlier = rows["case_key"] <= 0.8 * case_count
-    return Problem(samples.of_cases(rows[is_earlier]), samples.of_cases(rows[~is_earlier]), 0.9, 0, events)
+    return SplitSamples(samples.of_cases(rows[is_earlier]), samples.of_cases(rows[~is_earlier]), 0.9, 0, events)
 
 
 def constant_graph(value):
@@ -85,6 +86,7 @@ def store_constant_model(database, value, feature="estimate_ms", fitted_cases=()
     parts = dict(zip(PARTS, map(constant_graph, (value, value - 0.1, value + 0.1)), strict=True))
     processes = frozenset(key for (key,) in select(database, "select process_key from dbml_processes"))
     cases = pd.DataFrame({"case_key": np.array(fitted_cases, np.int64), "is_held_out": 0})
-    provenance = storage.Provenance(0, cases, {}, Errors(7, 70, 1.5, 2.5, 3.5, 0.875), "For a test.", parts)
+    model = Model("constant", [feature], parts, processes)
+    new = storage.as_new_model(model, cases, {}, Errors(7, 70, 1.5, 2.5, 3.5, 0.875), 0)
     with database.writing() as session:
-        return storage.register(session, Model("constant", [feature], parts, processes), provenance)
+        return registry.register(session, new, "For a test.")

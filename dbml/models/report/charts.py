@@ -1,50 +1,19 @@
 """Draws the report's charts as SVG, in which a name from the log is only ever text."""
 
-import io
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 
+from dbml.learning.report import MISS_COLOUR, MODEL_COLOURS, as_svg, new_panels, short_label
 from dbml.models.report.findings import BASELINE, STATISTICS
 from dbml.models.units import Unit
 
-WIDTH_INCHES = 11
-LONGEST_LABEL = 32
-MODEL_COLOURS = ("#1f6fb2", "#2a9d6f", "#8a56ac", "#c23b6e", "#17a2b8")
 BASELINE_COLOURS = {STATISTICS: "#e0912f", BASELINE: "#8c939b"}
-MISS_COLOUR = "#d1495b"
-STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "dbml",
-    "text.parse_math": False,
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 10,
-    "axes.axisbelow": True,
-    "grid.color": "#e6e8eb",
-    "legend.frameon": False,
-}
-
-
-@contextmanager
-def drawing() -> Iterator[None]:
-    """Charts are drawn inside this."""
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
-        # The browser picks the font, so it does not matter which letters Matplotlib's own lacks.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
 
 
 def errors_by_process(tables: dict[str, pd.DataFrame], processes: list[str], unit: Unit, level: float) -> Markup:
@@ -146,11 +115,6 @@ def correlations(matrices: dict[str, pd.DataFrame], processes: list[str]) -> Mar
     return as_svg(figure)
 
 
-def new_panels(count: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
-    figure = Figure((WIDTH_INCHES, height), layout="constrained")
-    return figure, list(figure.subplots(1, count, squeeze=False, **shared)[0])
-
-
 def _colours(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, str]]:
     for number, name in enumerate(tables):
         yield name, BASELINE_COLOURS.get(name, MODEL_COLOURS[number % len(MODEL_COLOURS)])
@@ -166,17 +130,3 @@ def _finish_errors(figure: Figure, unit: Unit, measured_axis: Any) -> Markup:
 
 def _plain(value: float, _: object) -> str:
     return f"{value:,g}"
-
-
-def short_label(name: str) -> str:
-    """Shortened in the middle, since names often differ only at the end."""
-    text = "".join(letter if letter.isprintable() else " " for letter in name)
-    half = LONGEST_LABEL // 2
-    return text if len(text) <= LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def as_svg(figure: Figure) -> Markup:
-    file = io.StringIO()
-    figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    document = file.getvalue()
-    return Markup(document[document.index("<svg") :])  # noqa: S704 (Matplotlib escapes the text in it)

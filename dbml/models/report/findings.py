@@ -14,7 +14,7 @@ MOST_POINTS = 4000
 MOST_SHUFFLED_MOMENTS = 3000
 
 
-class Findings:
+class BacktestFindings:
     """`errors` has the sums of `backtest/report#errors` by model name. The first model leads the report."""
 
     def __init__(self, session: Session, model: Model | None, period_ms: tuple[int, int], skipped_count: int) -> None:

@@ -1,13 +1,12 @@
-"""Writes the report: one HTML file with no script, which fetches nothing."""
+"""Writes the report of a backtest."""
 
-import math
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
+from dbml.learning.report import drawing, write_page
 from dbml.models.report import charts, tables
-from dbml.models.report.findings import Findings
+from dbml.models.report.findings import BacktestFindings
 from dbml.models.units import unit_for
 from dbml.times import from_ms
 
@@ -17,28 +16,15 @@ MOST_PAIRS = 15
 HOUR_LABELS = ["" if hour % 3 else f"{hour:02}:00" for hour in range(24)]
 
 
-def write_report(path: Path, findings: Findings) -> None:
-    template = read_template("dbml.models.report")
+def write_report(path: Path, findings: BacktestFindings) -> None:
     start, end = (f"{from_ms(ms).astimezone(findings.zone):%Y-%m-%d %H:%M}" for ms in findings.period_ms)
-    with charts.drawing():
+    with drawing():
         accuracy = _accuracy(findings) if findings.case_count else None
         history = None if findings.runs.empty else _history(findings.runs)
-    path.write_text(
-        template.render(findings=findings, start=start, end=end, accuracy=accuracy, history=history), "utf-8"
-    )
+    write_page(path, "dbml.models.report", findings=findings, start=start, end=end, accuracy=accuracy, history=history)
 
 
-def read_template(package: str) -> Template:
-    """A package's report.html. It may include style.html, which the reports share."""
-    loader = ChoiceLoader([PackageLoader(package, "."), PackageLoader("dbml.models.report", ".")])
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["figure"] = _figure
-    return environment.get_template("report.html")
-
-
-def _accuracy(findings: Findings) -> dict[str, object]:
+def _accuracy(findings: BacktestFindings) -> dict[str, object]:
     overall, by_process, by_prefix = (tables.errors_by(findings.errors, group) for group in (None, "process", "prefix"))
     leader = next(iter(overall))
     unit = unit_for(max(table["mae"].iloc[0] for table in overall.values()))
@@ -73,7 +59,3 @@ def _history(runs: pd.DataFrame) -> dict[str, object]:
     pairs = tables.strongest_pairs(matrices, len(matrices["days"]) ** 2)
     charted = sorted(pd.unique(pairs[["first", "second"]].to_numpy().ravel())[:MOST_CHARTED_PROCESSES])
     return history | {"pairs": pairs.head(MOST_PAIRS), "correlation_chart": charts.correlations(matrices, charted)}
-
-
-def _figure(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:,.{0 if abs(value) >= 1000 else 2}f}"

@@ -1,4 +1,4 @@
-"""Writes the report: one HTML file with no script, which fetches nothing."""
+"""Writes the report of a risk training."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,29 +7,28 @@ from pathlib import Path
 from markupsafe import Markup
 from matplotlib.ticker import PercentFormatter
 
-from dbml.models.report.charts import MISS_COLOUR, MODEL_COLOURS, as_svg, drawing, new_panels, short_label
-from dbml.models.report.page import read_template
-from dbml.risk.findings import Findings, Training
-from dbml.risk.thresholds import Choice
+from dbml.learning.report import MISS_COLOUR, MODEL_COLOURS, as_svg, drawing, new_panels, short_label, write_page
+from dbml.risk.findings import RiskFindings, RiskTraining
+from dbml.risk.thresholds import Threshold
 from dbml.times import from_ms
 
 CHARTED_FEATURES = 20
 
 
-def write_report(path: Path, results: Sequence[tuple[Training, Findings | None]]) -> None:
+def write_report(path: Path, results: Sequence[tuple[RiskTraining, RiskFindings | None]]) -> None:
     with drawing():
         sections = [
             {"training": training, "findings": findings, **(_details(training, findings) if findings else {})}
             for training, findings in results
         ]
-    path.write_text(read_template("dbml.risk.report").render(sections=sections), "utf-8")
+    write_page(path, "dbml.risk.report", sections=sections)
 
 
-def _details(training: Training, findings: Findings) -> dict[str, object]:
+def _details(training: RiskTraining, findings: RiskFindings) -> dict[str, object]:
     moments = findings.fitted.validation.rows["moment_ms"]
-    dropped: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in findings.fitted.recipes}
-    for name, recipe in findings.fitted.recipes.items():
-        for feature, reason in recipe.dropped.items():
+    dropped: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in findings.fitted.settings}
+    for name, chosen in findings.fitted.settings.items():
+        for feature, reason in chosen.dropped.items():
             dropped[name][reason].append(feature)
     return {
         "period": [f"{from_ms(ms):%Y-%m-%d %H:%M}" for ms in (moments.min(), moments.max())],
@@ -39,7 +38,7 @@ def _details(training: Training, findings: Findings) -> dict[str, object]:
     }
 
 
-def _curve_chart(findings: Findings, choice: Choice) -> Markup:
+def _curve_chart(findings: RiskFindings, choice: Threshold) -> Markup:
     figure, (by_recall, by_threshold) = new_panels(2, 3.6, sharey=True)
     curve, (blue, green, *_) = findings.curve, MODEL_COLOURS
     by_recall.plot(curve["expected_recall"], curve["expected_precision"], color=blue, label="precision")

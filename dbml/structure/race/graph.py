@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from onnx import TensorProto, helper
 
-from dbml.models.families.graphs import IR_VERSION, Builder
+from dbml.learning.graphs import IR_VERSION, Builder
 from dbml.structure.log import Floats
 from dbml.structure.race.model import Condition, Race, Rule
 from dbml.structure.race.places import Place

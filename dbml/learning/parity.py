@@ -1,4 +1,4 @@
-"""Checks that an exported tree model answers as the fitted one does."""
+"""Checks that an exported model answers as the fitted one does."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,14 +8,30 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
-from dbml.models.families.graphs import require_parity
-from dbml.models.runtime import run_graph
+from dbml.errors import DbmlError
+from dbml.learning.runtime import run_graph
 
 PROBE_ROWS = 2000
+TOLERANCE = 1e-4
 
 
-def check_parity(graph: bytes, predict: Callable[[NDArray[np.float32]], Any], features: NDArray[np.float32]) -> None:
+def require_parity(run_export: Callable[[], NDArray[Any]], expected: NDArray[Any]) -> None:
+    try:
+        found = run_export()
+    except runtime_errors.Fail, runtime_errors.InvalidArgument, runtime_errors.RuntimeException:
+        found = np.empty(0)
+    if found.shape != expected.shape or not np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE):
+        raise DbmlError(
+            "The ONNX export does not answer as the fitted model does, so it was not stored. "
+            "Check that the training library, its ONNX converter and ONNX Runtime are up to date."
+        )
+
+
+def check_tree_parity(
+    graph: bytes, predict: Callable[[NDArray[np.float32]], Any], features: NDArray[np.float32]
+) -> None:
     """Compare on real rows, and on the two kinds that converters get wrong: missing values, and ties with a split."""
     rng = np.random.default_rng(0)
     real = features[rng.integers(len(features), size=PROBE_ROWS)]

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dbml.models.families.networks import Design, Network
-from dbml.models.sequences import Sequences
+from dbml.learning.families.networks import Design, Network
+from dbml.learning.sequences import Sequences
 
 FITTING_ROWS = 1024
 CHECK_COUNT = 6
@@ -26,14 +26,21 @@ Budget = Callable[[int], float]
 
 
 @dataclass(frozen=True)
-class Examples:
+class SequenceExamples:
     sequences: Sequences
     targets: NDArray[np.float32]
     weights: NDArray[np.float32]
 
 
 def fit_network(
-    design: Design, training: Examples, validation: Examples, loss: Loss, budget: Budget, *, outputs: int, seed: int
+    design: Design,
+    training: SequenceExamples,
+    validation: SequenceExamples,
+    loss: Loss,
+    budget: Budget,
+    *,
+    outputs: int,
+    seed: int,
 ) -> Network:
     with seeded_on_one_thread(seed):
         network = Network(design, training.sequences, outputs)
@@ -61,7 +68,7 @@ def as_tensors(inputs: dict[str, NDArray[Any]]) -> dict[str, Tensor]:
 
 
 def _descend(
-    network: Network, design: Design, training: Examples, loss: Loss, budget: Budget, rng: np.random.Generator
+    network: Network, design: Design, training: SequenceExamples, loss: Loss, budget: Budget, rng: np.random.Generator
 ) -> Iterator[None]:
     """Pauses at even shares of the budget. The rate falls to nothing as that runs out, however large it is."""
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)

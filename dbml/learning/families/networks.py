@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dbml.models.sequences import WINDOW, Sequences
+from dbml.learning.sequences import WINDOW, Sequences
 
 EMBEDDING_WIDTH = 36
 HEAD_COUNT = 4
@@ -131,7 +131,7 @@ class Transformer(nn.Module):
         self.entry = nn.Linear(row_width, design.width)
         self.positions = nn.Embedding(longest, design.width)
         nn.init.normal_(self.positions.weight, std=0.1)
-        self.blocks = nn.Sequential(*(Block(design) for _ in range(design.layers)))
+        self.blocks = nn.Sequential(*(AttentionBlock(design) for _ in range(design.layers)))
 
     def forward(self, rows: Tensor) -> Tensor:
         positions = torch.arange(rows.shape[1]).clamp(max=self.positions.num_embeddings - 1)
@@ -145,7 +145,7 @@ class Transformer(nn.Module):
         return states
 
 
-class Block(nn.Module):
+class AttentionBlock(nn.Module):
     def __init__(self, design: Design) -> None:
         super().__init__()
         width = design.width

@@ -1,22 +1,19 @@
 """Joins tree models into one ONNX graph, with nothing around the trees but Gather, Equal, Where, Mul and Add."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, compose, helper, numpy_helper
-from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
-from dbml.errors import DbmlError
-from dbml.models.runtime import INPUT_NAME
+from dbml.learning.runtime import INPUT_NAME
 
 # The ONNX Runtime inside Oracle reads no more than IR 9, opset 19 and ai.onnx.ml 3.
 IR_VERSION = 8
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 OUTPUT_NAME = "variable"
-TOLERANCE = 1e-4
 
 
 def blend(first: bytes, second: bytes, second_share: float, feature_count: int) -> bytes:
@@ -37,18 +34,6 @@ def by_process(shared: bytes, own: Mapping[int, bytes], feature_count: int) -> b
         is_own = graph.add("Equal", process_key, graph.constant(np.float32(key)))
         answer = graph.add("Where", is_own, graph.include(model), answer)
     return graph.finish(answer)
-
-
-def require_parity(run_export: Callable[[], NDArray[Any]], expected: NDArray[Any]) -> None:
-    try:
-        found = run_export()
-    except runtime_errors.Fail, runtime_errors.InvalidArgument, runtime_errors.RuntimeException:
-        found = np.empty(0)
-    if found.shape != expected.shape or not np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE):
-        raise DbmlError(
-            "The ONNX export does not answer as the fitted model does, so it was not stored. "
-            "Check that the training library, its ONNX converter and ONNX Runtime are up to date."
-        )
 
 
 class Builder:

@@ -2,26 +2,23 @@
 
 import io
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dbml.models.families.descent import Examples, as_tensors, fit_network, run_batch
-from dbml.models.families.graphs import OPSETS, require_parity
-from dbml.models.families.networks import Design, Network
-from dbml.models.families.problem import Problem, Settings
-from dbml.models.runtime import SEQUENCE_PART, run_inputs
-from dbml.models.sampling import Samples
-from dbml.models.sequences import INPUT_NAMES, WINDOW, Sequences, to_sequences
+from dbml.learning.families.descent import SequenceExamples, as_tensors, fit_network, run_batch
+from dbml.learning.families.family import Dataset, Family, Parameters, QuantileFit, Range
+from dbml.learning.families.networks import Design, Network
+from dbml.learning.graphs import OPSETS
+from dbml.learning.parity import require_parity
+from dbml.learning.runtime import SEQUENCE_PART, run_inputs
+from dbml.learning.sequences import INPUT_NAMES, WINDOW, Sequences
 
-if TYPE_CHECKING:
-    from optuna import Trial
-
-SETTINGS: Settings = {"width": 48, "layers": 1, "learning_rate": 0.005, "feature_width": 128, "passes": 15}
+DEFAULTS: Parameters = {"width": 48, "layers": 1, "learning_rate": 0.005, "feature_width": 128, "passes": 15}
 # The budget is counted in log rows read, not in seconds, so that the same history gives the same model.
 LEAST_ROWS, MOST_ROWS = 30_000, 2_000_000
 # Numbers of cases and of rows in each. An exporter may freeze the shape that it was shown, which is none of these.
@@ -29,15 +26,19 @@ PARITY_SHAPES = ((1, 1), (1, 9), (7, 2), (3, 40), (2, WINDOW))
 EXPORT_SHAPE = (4, 5)
 
 
-@dataclass(frozen=True)
-class Deep:
-    name: str
+class Deep(Family):
+    quantile_ranges: ClassVar[Mapping[str, Range]] = {
+        "width": Range(16, 96, step=16),
+        "layers": Range(1, 2),
+        "learning_rate": Range(0.001, 0.02, log=True),
+        "dropout": Range(0.0, 0.3),
+    }
 
-    def fit(self, problem: Problem, settings: Settings) -> dict[str, bytes]:
-        chosen = {**SETTINGS, **settings}
-        training, validation = (_examples(problem, samples) for samples in (problem.training, problem.validation))
+    def fit_quantiles(self, fit: QuantileFit, parameters: Parameters) -> dict[str, bytes]:
+        chosen = {**DEFAULTS, **parameters}
+        training, validation = _examples(fit.training), _examples(fit.validation)
         row_budget = np.clip(chosen.pop("passes") * training.sequences.read_rows().sum(), LEAST_ROWS, MOST_ROWS)
-        levels = torch.tensor(list(problem.quantiles.values()))
+        levels = torch.tensor(list(fit.quantiles.values()))
 
         def pinball_loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
             shortfall = targets - outputs
@@ -48,25 +49,17 @@ class Deep:
             training,
             validation,
             pinball_loss,
-            lambda rows_read: max(float(rows_read / row_budget), problem.time_spent()),
+            lambda rows_read: max(float(rows_read / row_budget), fit.time_spent()),
             outputs=len(levels),
-            seed=problem.seed,
+            seed=fit.seed,
         )
         graph = export(network, validation.sequences)
         check_shapes(graph, network, validation.sequences)
         return {SEQUENCE_PART: graph}
 
-    def refit(self, problem: Problem, settings: Settings, fitted: dict[str, bytes]) -> dict[str, bytes]:
+    def refit_quantiles(self, fit: QuantileFit, parameters: Parameters, fitted: dict[str, bytes]) -> dict[str, bytes]:
         """A second descent could end anywhere, with no cases left to check it on, so the first one stands."""
         return fitted
-
-    def suggest(self, trial: Trial) -> Settings:
-        return {
-            "width": trial.suggest_int("network_width", 16, 96, step=16),
-            "layers": trial.suggest_int("network_layers", 1, 2),
-            "learning_rate": trial.suggest_float("network_rate", 0.001, 0.02, log=True),
-            "dropout": trial.suggest_float("network_dropout", 0, 0.3),
-        }
 
 
 def export(network: Network, examples: Sequences) -> bytes:
@@ -110,8 +103,7 @@ def _probe(examples: Sequences, shape: tuple[int, int]) -> dict[str, NDArray[Any
     return dict(zip(INPUT_NAMES, (activities, examples.measures[rows], np.arange(rows.size), with_gaps), strict=True))
 
 
-def _examples(problem: Problem, samples: Samples) -> Examples:
-    if problem.events is None:
-        raise ValueError("A sequence family needs the problem's events.")
-    sequences = to_sequences(problem.events, samples.rows, samples.matrix())
-    return Examples(sequences, samples.targets().astype(np.float32), samples.weights().astype(np.float32))
+def _examples(rows: Dataset) -> SequenceExamples:
+    if rows.sequences is None:
+        raise ValueError("A sequence family needs the log rows.")
+    return SequenceExamples(rows.sequences, rows.targets.astype(np.float32), rows.weights.astype(np.float32))

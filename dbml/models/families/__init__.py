@@ -1,1 +1,0 @@
-"""The model families. Each fits on samples and hands back ONNX graphs."""
