@@ -65,6 +65,7 @@ def test_a_unit_is_never_guessed(tmp_path, cell, expected):
 
 def test_a_mark_before_three_digits_must_be_shown_or_named(tmp_path):
     assert seconds(read(tmp_path, log("seconds", "1,260", "2,5", delimiter=";"))) == [1.26, 2.5]
+    assert seconds(read(tmp_path, log("seconds", "1,260", "2,5"))) == [1.26, 2.5]
     with pytest.raises(DbmlError, match=r"1\.260 could.*--decimal"):
         read(tmp_path, log("seconds", "1.260", delimiter=";"))
     assert seconds(read(tmp_path, None, decimal=",")) == [1260]

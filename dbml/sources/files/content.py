@@ -27,7 +27,7 @@ from dbml.sources.limits import (
 
 UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-JSON_ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*\{")
+JSON_ARRAY_START = re.compile(rb"[\x80-\xff\s]*\[\s*[{\[\"]")
 # Unicode and the Windows code pages. With every encoding in play, a lone accent is often taken for DOS or Mac text.
 ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -47,11 +47,6 @@ class Content:
     # The first lines that are not plain ASCII: only they say anything about the encoding.
     telling_lines: bytes
 
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        with _unpacked(self.path) as stream:
-            yield stream
-
     def encoding(self, given: str | None) -> str:
         name = given or chardet.detect(self.telling_lines, include_encodings=ENCODINGS)["encoding"] or "utf-8"
         try:
@@ -69,7 +64,7 @@ def scan(path: Path) -> Content:
     digest, size, head, tail, telling = hashlib.sha256(), 0, b"", b"", b""
     limit = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * path.stat().st_size)
     try:
-        with _unpacked(path) as stream:
+        with unpacked(path) as stream:
             while block := stream.read(MEGABYTE) + stream.readline(MEGABYTE):
                 size += len(block)
                 _check_size(size, limit)
@@ -106,8 +101,8 @@ def _check_unstreamed(head: bytes, size: int) -> None:
     """These formats are read into memory, so one that is too large is refused at its first block if possible."""
     if size > MAX_WORKBOOK_BYTES and head.startswith(WORKBOOK_MARKS):
         raise workbook_too_large()
-    if size > MAX_JSON_ARRAY_BYTES and JSON_ARRAY_START.match(head):
-        raise json_array_too_large()
+    if size > MAX_JSON_ARRAY_BYTES and JSON_ARRAY_START.match(head[:4096].replace(b"\0", b"")):
+        raise DbmlError(f"a JSON array is limited to {MAX_JSON_ARRAY_BYTES // MEGABYTE} MB. Write one object a line.")
 
 
 def workbook_too_large() -> DbmlError:
@@ -116,12 +111,8 @@ def workbook_too_large() -> DbmlError:
     )
 
 
-def json_array_too_large() -> DbmlError:
-    return DbmlError(f"a JSON array is limited to {MAX_JSON_ARRAY_BYTES // MEGABYTE} MB. Write one object a line.")
-
-
 @contextmanager
-def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as raw:
         magic = raw.peek(8)
         unpack = next((unpack for mark, unpack in UNPACKERS.items() if magic.startswith(mark)), None)

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import mode
 from typing import IO
 
@@ -17,23 +17,13 @@ from pyarrow import csv as arrow_csv
 from dbml.errors import DbmlError
 from dbml.sources.files.content import Content, wrong_encoding
 from dbml.sources.files.header import HEADER_SEARCH_ROWS, Header, find_header
-from dbml.sources.files.text import (
-    Integers,
-    TextBatch,
-    TextTable,
-    batch_rows,
-    flags,
-    row_too_long,
-    text_batch,
-    text_bytes,
-    unique_names,
-)
+from dbml.sources.files.quotes import refuse_open_quote, refuse_swallowed_rows
+from dbml.sources.files.text import Integers, TextBatch, TextTable, batch_rows, row_too_long, text_batch, unique_names
 from dbml.sources.limits import MAX_ROW_BYTES
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 BATCH_BYTES = 8 * MAX_ROW_BYTES
-MAX_WAITING_ODD_ROWS = 300_000
-TIME_LIKE = re.compile(r"[ \"]*(\d+[-/. ]\w+[-/. ]\d+(.{0,5}\d[:.]\d.{0,30})?|\d{9,}(\.\d+)?)[ \"]*")
+MAX_WAITING_WIDE_ROWS = 300_000
 
 
 @dataclass(frozen=True)
@@ -41,184 +31,132 @@ class Layout:
     separator: str
     header: Header
     names: list[str]
-    # Lines up to and including the header.
-    skipped_lines: int
     # Quoted cells have a space before them, which Arrow takes for unquoted text.
     padded: bool
 
 
 def read_delimited(content: Content, stream: IO[bytes], expected: Collection[str], encoding: str) -> TextTable:
     head = content.head.decode(encoding, "replace").removeprefix("\ufeff")
-    layouts = [_layout(head, separator, expected) for separator in SEPARATORS]
-    layout = max(layouts, key=lambda layout: layout.header[:2])
+    layout = max((_layout(head, separator, expected) for separator in SEPARATORS), key=lambda found: found.header[:2])
     if not layout.header.width:
         raise DbmlError("it is empty. Check the export that wrote it.")
-    notes = [f"The header is row {layout.header.row_index + 1}; the rows above it were skipped."] * bool(
-        layout.header.row_index
-    )
-    reader = _Reader(content, layout, encoding, notes)
+    above = layout.header.row_index
+    notes = [f"The header is row {above + 1}; the rows above it were skipped."] if above else []
+    batches = _CsvReader(content, layout, encoding, notes).batches(stream)
     decimal = {";": ",", ",": "."}.get(layout.separator)
-    return TextTable(f"CSV ({SEPARATORS[layout.separator]}, {encoding})", reader.batches(stream), notes, decimal)
+    return TextTable(f"CSV ({SEPARATORS[layout.separator]}, {encoding})", batches, notes, decimal)
 
 
 def _layout(head: str, separator: str, expected: Collection[str]) -> Layout:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
     reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
-    numbered = [(row, reader.line_num) for row in itertools.islice(reader, HEADER_SEARCH_ROWS)] or [([], 0)]
-    header = find_header([row for row, _ in numbered], expected)
-    names, lines = numbered[header.row_index]
-    # If only the header or only the rows end in a separator, the header gives way, so rows stay on the fast path.
-    rows = [row for row, _ in numbered[header.row_index + 1 :] if any(row)]
-    width = mode(map(len, rows)) if rows else len(names)
-    if not any(names[width:]) and not any(any(row[len(names) :]) for row in rows):
-        names = (names + [""] * width)[:width]
-    return Layout(separator, header, names, lines, padded=f'{separator} "' in head and f'{separator}"' not in head)
+    rows = list(itertools.islice(reader, HEADER_SEARCH_ROWS)) or [[]]
+    header = find_header(rows, expected)
+    names, rows = rows[header.row_index], rows[header.row_index + 1 :]
+    # If only the rows end in a separator, the header gives way, so that they stay on the fast path.
+    if rows and not any(any(row[len(names) :]) for row in rows):
+        names += [""] * (mode(map(len, rows)) - len(names))
+    return Layout(separator, header, names, padded=f'{separator} "' in head and f'{separator}"' not in head)
 
 
-class _Reader:
-    """Arrow splits the rows that have the header's width, and hands over the few that do not."""
+class _CsvReader:
+    """Arrow splits the rows, and hands over the few that are wider than the header."""
 
     def __init__(self, content: Content, layout: Layout, encoding: str, notes: list[str]) -> None:
         self.content, self.layout, self.encoding, self.notes = content, layout, encoding, notes
-        self.names = unique_names(layout.names)
-        self.schema = pa.schema([(name, pa.string()) for name in self.names])
-        self.odd_rows: list[tuple[int, str]] = []
-        self.next_position = layout.header.row_index + 2
+        self.schema = pa.schema([(name, pa.string()) for name in unique_names(layout.names)])
+        self.last_named = max(index for index, name in enumerate(layout.names) if name.strip())
+        self.wide_rows: list[tuple[int, str]] = []
+        self.next_position = 1
         self.short_row_count = 0
 
     def batches(self, stream: IO[bytes]) -> Iterator[TextBatch]:
         pending = self.schema.empty_table()
         for block in self._blocks(stream):
-            if pending.num_rows + len(self.odd_rows) >= batch_rows(len(self.names)) or pending.nbytes > BATCH_BYTES:
+            if pending.num_rows + len(self.wide_rows) >= batch_rows(len(self.schema)) or pending.nbytes > BATCH_BYTES:
                 yield self._batch(pending, is_last=False)
                 pending = self.schema.empty_table()
             pending = pa.concat_tables([pending, pa.Table.from_batches([block])])
         yield self._batch(pending, is_last=True)
-        if self.short_row_count:
-            self.notes.append(
-                f"Rows with fewer cells than the header: {self.short_row_count:,}. The rest were read as empty."
-            )
+        if count := self.short_row_count:
+            self.notes.append(f"Rows with fewer cells than the header: {count:,}. The rest were read as empty.")
 
     def _blocks(self, stream: IO[bytes]) -> Iterator[pa.RecordBatch]:
-        # Arrow cannot skip a last line that has no line end.
-        if len(self.content.head.splitlines()) <= self.layout.skipped_lines and self.content.size == len(
-            self.content.head
-        ):
-            return
         try:
             yield from arrow_csv.open_csv(
                 stream,
                 arrow_csv.ReadOptions(
                     use_threads=False,
                     block_size=MAX_ROW_BYTES,
-                    skip_rows=self.layout.skipped_lines,
-                    column_names=self.names,
+                    column_names=self.schema.names,
                     encoding="utf8" if self.encoding == "utf-8-sig" else self.encoding,
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self.layout.separator,
                     newlines_in_values=True,
                     ignore_empty_lines=False,
-                    invalid_row_handler=self._keep_odd_row,
+                    pad_short_rows=True,
+                    invalid_row_handler=self._keep_wide_row,
                 ),
                 arrow_csv.ConvertOptions(column_types=self.schema),
             )
-        except UnicodeError:
-            raise wrong_encoding(self.encoding) from None
-        except pa.ArrowInvalid as error:
-            if "straddl" in str(error) or "block size" in str(error):
-                raise row_too_long() from None
-            if "invalid UTF8" in str(error):
+        except (pa.ArrowInvalid, UnicodeError) as error:
+            if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
                 raise wrong_encoding(self.encoding) from None
-            if "Empty CSV file" not in str(error):
-                raise DbmlError(f"it is not readable as CSV ({str(error)[:200]}). Export it again.") from None
+            if re.search("straddl|block size", str(error)):
+                raise row_too_long() from None
+            raise DbmlError(f"it is not readable as CSV ({str(error)[:200]}). Export it again.") from None
 
-    def _keep_odd_row(self, row: arrow_csv.InvalidRow) -> str:
-        self.odd_rows.append((row.number - self.layout.skipped_lines + self.layout.header.row_index + 1, row.text))
+    def _keep_wide_row(self, row: arrow_csv.InvalidRow) -> str:
+        self.wide_rows.append((row.number, row.text))
         # Arrow gives no batch until a row fits, so a file in which none does would pile up here.
-        return "skip" if len(self.odd_rows) <= MAX_WAITING_ODD_ROWS else "error"
+        return "skip" if len(self.wide_rows) <= MAX_WAITING_WIDE_ROWS else "error"
 
     def _batch(self, table: pa.Table, is_last: bool) -> TextBatch:
-        odd_positions = [position for position, _ in self.odd_rows]
-        span = np.arange(table.num_rows + len(odd_positions), dtype=np.int64) + self.next_position
-        positions = span[~np.isin(span, odd_positions)][: table.num_rows]
-        if len(positions):
-            self.next_position = int(positions[-1]) + 1
-        # Arrow has read ahead, so some odd rows belong to a later batch.
-        count = len(odd_positions) if is_last else int(np.searchsorted(odd_positions, self.next_position))
-        odd_rows, self.odd_rows[:count] = self.odd_rows[:count], []
-        if is_last and table.num_rows and (not odd_rows or odd_rows[-1][0] < self.next_position):
-            self._check_last_cell(table.columns[-1][-1].as_py(), self.next_position - 1)
-        self._check_quotes(table, positions, odd_rows)
+        wide_positions = [position for position, _ in self.wide_rows]
+        span = np.arange(table.num_rows + len(wide_positions), dtype=np.int64) + self.next_position
+        positions = span[~np.isin(span, wide_positions)][: table.num_rows]
+        self.next_position = int(positions.max(initial=self.next_position - 1)) + 1
+        # Arrow has read ahead, so some wide rows belong to a later batch.
+        count = len(wide_positions) if is_last else int(np.searchsorted(wide_positions, self.next_position))
+        wide_rows, self.wide_rows[:count] = self.wide_rows[:count], []
+
+        header_position = self.layout.header.row_index + 1
+        first = int(np.searchsorted(positions, header_position, side="right"))
+        table, positions = table[first:], positions[first:]
+        wide_rows = [row for row in wide_rows if row[0] > header_position]
+        refuse_swallowed_rows(table, positions, wide_rows, self.layout.separator, self.layout.header.width)
+        cut_off = []
+        if is_last and table.num_rows and positions[-1] > max(wide_positions, default=0):
+            cells = [cell for cell in table[-1:].to_pylist()[0].values() if cell is not None]
+            refuse_open_quote(cells[-1], self.content.tail, int(positions[-1]))
+            text = self.layout.separator.join(cells).strip("\0\x1a \t")
+            if len(cells) <= self.last_named and not self.content.tail.rstrip(b"\0").endswith((b"\n", b"\r")):
+                cut_off = [(int(positions[-1]), text)] if text else []
+                table, positions = table[:-1], positions[:-1]
+        self.short_row_count += table.column(self.last_named).null_count
         if self.layout.padded:
             table = pa.table([_unquoted(column) for column in table.columns], schema=self.schema)
-        repaired, malformed = self._repair(odd_rows, is_last)
-        if repaired:
-            rows = pa.table([list(cells) for cells in zip(*repaired.values(), strict=True)], schema=self.schema)
-            positions = np.concatenate([positions, list(repaired)])
-            table, positions = pa.concat_tables([table, rows]).take(np.argsort(positions)), np.sort(positions)
-        return text_batch(table, positions, malformed)
+        batch = self._with_wide_rows(table, positions, wide_rows)
+        malformed = [(position, text.replace("\0", "\ufffd")) for position, text in (*batch.malformed, *cut_off)]
+        return replace(batch, malformed=malformed)
 
-    def _repair(
-        self, odd_rows: list[tuple[int, str]], is_last: bool
-    ) -> tuple[dict[int, list[str]], list[tuple[int, str]]]:
-        """Empty cells at the end of a row may be missing or extra. Any other difference is malformed."""
-        width, repaired, malformed = len(self.names), {}, []
-        cut_off = is_last and not self.content.tail.rstrip(b"\0").endswith((b"\n", b"\r"))
-        for position, text in odd_rows:
-            is_final = is_last and position == odd_rows[-1][0] and position >= self.next_position
-            cells = next(csv.reader([text], delimiter=self.layout.separator, skipinitialspace=True), [])
-            if is_final and "\n" in text and text.count('"') % 2:
-                raise _unclosed_quote(position)
-            if not "".join(cells).strip():
-                continue
-            is_short = any(name.strip() for name in self.layout.names[len(cells) :])
-            if "".join(cells[width:]).strip() or (is_short and is_final and cut_off):
-                malformed.append((position, text.replace("\0", "\ufffd")))
+    def _with_wide_rows(self, table: pa.Table, positions: Integers, wide_rows: list[tuple[int, str]]) -> TextBatch:
+        """A row may end in empty cells. With any more, it is malformed."""
+        width, repaired, malformed = len(self.schema), {}, []
+        for position, text in wide_rows:
+            cells = next(csv.reader([text], delimiter=self.layout.separator, skipinitialspace=True))
+            if "".join(cells[width:]).strip():
+                malformed.append((position, text))
             else:
-                self.short_row_count += is_short
-                repaired[position] = (cells + [""] * width)[:width]
-        return repaired, malformed
-
-    def _check_quotes(self, table: pa.Table, positions: Integers, odd_rows: list[tuple[int, str]]) -> None:
-        """Two stray quotes make one cell of all the rows between them."""
-        separator, records = self.layout.separator, dict(odd_rows)
-        for column in table.columns:
-            if any(text_bytes(chunk).min(initial=255) <= ord("\r") for chunk in column.chunks):
-                broken = np.flatnonzero(flags(pc.match_substring_regex(column, "[\r\n]").combine_chunks()))
-                rows = zip(*table.take(broken).to_pydict().values(), strict=True)
-                records |= zip(positions[broken].tolist(), map(separator.join, rows), strict=True)
-        for position, record in sorted(records.items()):
-            if _holds_rows(record, separator, self.layout.header.width):
-                raise DbmlError(
-                    f"row {position} opens a quote that swallows the rows after it. Close or remove it, "
-                    "or export the file again with its cells quoted."
-                )
-
-    def _check_last_cell(self, cell: str, position: int) -> None:
-        """A quote left open in the last column would swallow every later row without a fault."""
-        if "\n" in cell.strip() and not self.content.tail.rstrip(b"\0\r\n").endswith(b'"'):
-            raise _unclosed_quote(position)
-
-
-def _holds_rows(record: str, separator: str, width: int) -> bool:
-    """Whether most of a record's later lines are rows like its first: as wide, and with times in the same columns."""
-    first, *others = [line.split(separator) for line in re.split("[\r\n]+", record.strip("\r\n"))]
-    if len(first) < width - 1:
-        return False
-    time_column = next((index for index, cell in enumerate(first[:width]) if TIME_LIKE.fullmatch(cell)), None)
-    if time_column is None:
-        row_count = sum(len(cells) == len(first) >= width for cells in others)
-    else:
-        wide = [cells for cells in others if len(cells) >= max(min(width, len(first)), time_column + 1)]
-        row_count = sum(bool(TIME_LIKE.fullmatch(cells[time_column])) for cells in wide)
-    return 2 * row_count > len(others)
+                repaired[position] = dict(zip(self.schema.names, cells, strict=False))
+        if repaired:
+            table = pa.concat_tables([table, pa.Table.from_pylist(list(repaired.values()), self.schema)])
+            positions = np.concatenate([positions, list(repaired)])
+            table, positions = table.take(np.argsort(positions)), np.sort(positions)
+        return text_batch(table, positions, malformed)
 
 
 def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:
     inner = pc.replace_substring(pc.replace_substring_regex(column, '^ +"(.*)" *$', r"\1"), '""', '"')
     return pc.if_else(pc.match_substring_regex(column, '^ +".*" *$'), inner, column)
-
-
-def _unclosed_quote(position: int) -> DbmlError:
-    return DbmlError(f"row {position} opens a quote that is never closed. Close or remove it.")

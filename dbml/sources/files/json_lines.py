@@ -8,9 +8,9 @@ from typing import IO
 import numpy as np
 
 from dbml.errors import DbmlError
-from dbml.sources.files.content import Content, json_array_too_large, wrong_encoding
+from dbml.sources.files.content import Content, wrong_encoding
 from dbml.sources.files.text import BATCH_CELLS, TextBatch, records_table, row_too_long, text_batch, value_text
-from dbml.sources.limits import MAX_JSON_ARRAY_BYTES, MAX_ROW_BYTES
+from dbml.sources.limits import MAX_ROW_BYTES
 
 # Numbers stay as typed, so a 20-digit id keeps every digit.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
@@ -27,7 +27,7 @@ def json_batches(content: Content, stream: IO[bytes], encoding: str) -> Iterator
     items: list[Item] = []
     size = 0
     try:
-        for item in _array_items(content, text) if is_array else _line_items(text):
+        for item in _array_items(text) if is_array else _line_items(text):
             items.append(item)
             size += len(item[2])
             if len(items) == BATCH_RECORDS or size > BATCH_CHARACTERS:
@@ -52,9 +52,7 @@ def _line_items(text: IO[str]) -> Iterator[Item]:
                 yield number, None, line
 
 
-def _array_items(content: Content, text: IO[str]) -> Iterator[Item]:
-    if content.size > MAX_JSON_ARRAY_BYTES:
-        raise json_array_too_large()
+def _array_items(text: IO[str]) -> Iterator[Item]:
     try:
         values = DECODER.decode(text.read())
     except (json.JSONDecodeError, RecursionError) as error:

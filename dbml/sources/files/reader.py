@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from dbml.errors import DbmlError
-from dbml.sources.files.content import WORKBOOK_MARKS, Content
+from dbml.sources.files.content import WORKBOOK_MARKS, Content, unpacked
 from dbml.sources.files.delimited import read_delimited
 from dbml.sources.files.json_lines import json_batches
 from dbml.sources.files.parquet import parquet_batches
@@ -15,7 +15,6 @@ from dbml.sources.files.workbook import read_workbook
 from dbml.sources.files.xes import xes_batches
 from dbml.sources.options import LoadOptions
 
-XES = "XES"
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
@@ -30,7 +29,7 @@ def open_file(
 
     `on_progress` gets the share of the file that has been read.
     """
-    with content.open() as stream:
+    with unpacked(content.path) as stream:
         table = _read(content, stream, expected, options)
 
         def watched(batches: Iterator[TextBatch]) -> Generator[TextBatch]:
@@ -62,7 +61,7 @@ def _read(content: Content, stream: IO[bytes], expected: Collection[str], option
     start = "".join(content.head[:4096].decode(encoding, "replace").removeprefix("\ufeff").split())
     suffix = _unpacked_name(content.path).suffix.lower()
     if suffix == ".xes" or start.startswith(("<?xml", "<log", "<!")):
-        return TextTable(XES, xes_batches(stream, options.encoding))
+        return TextTable("XES", xes_batches(stream, options.encoding))
     if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', "[{")):
         return TextTable(f"JSON ({encoding})", json_batches(content, stream, encoding))
     if suffix in (".parquet", ".xlsx") or sum(character < "\x1b" for character in start) > 20 + len(start) / 20:

@@ -48,8 +48,7 @@ class TextBatch:
 
     def raw_texts(self, indices: Integers) -> list[str]:
         """These rows as lines of CSV."""
-        columns = [column.to_pylist() for column in self.cells.take(indices).columns]
-        return [_csv_line(row) for row in zip(*columns, strict=True)]
+        return [_csv_line(row) for row in zip(*self.cells.take(indices).to_pydict().values(), strict=True)]
 
 
 @dataclass

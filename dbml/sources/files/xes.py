@@ -1,7 +1,8 @@
 """XES (IEEE 1849), streamed. A row is an event, with its trace's attributes as `case:...` columns."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import count
 from typing import IO
 from xml.parsers import expat
 
@@ -92,16 +93,9 @@ class _Log:
 
 def _repeats(events: list[dict[str, str]]) -> list[int]:
     """How many equal events come before each one. Only those that share a time need comparing."""
-    times = [event.get("time:timestamp") for event in events]
-    repeats = [0] * len(events)
-    if len(set(times)) < len(times):
-        counts = Counter(times)
-        seen: dict[frozenset[tuple[str, str]], int] = {}
-        for index, time in enumerate(times):
-            if counts[time] > 1:
-                signature = frozenset(events[index].items())
-                seen[signature] = repeats[index] = seen.get(signature, -1) + 1
-    return repeats
+    times = Counter(event.get("time:timestamp") for event in events)
+    seen: dict[frozenset[tuple[str, str]], Iterator[int]] = defaultdict(count)
+    return [next(seen[frozenset(event.items())]) if times[event.get("time:timestamp")] > 1 else 0 for event in events]
 
 
 def _refuse_entity(name: str, *_: object) -> None:
