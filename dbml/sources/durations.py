@@ -48,7 +48,9 @@ def unit_in_header(header: str) -> str | None:
     return next((word for word in reversed(words) if word in UNIT_MS), None)
 
 
-def read_durations(texts: pa.Array, column: str, unit: str | None, decimal: str | None, likely: str | None) -> Durations:
+def read_durations(
+    texts: pa.Array, column: str, unit: str | None, decimal: str | None, likely: str | None
+) -> Durations:
     """`decimal` is the mark that the user named, and `likely` the one that the format suggests."""
     texts = without_null_words(texts)
     amounts = read_amounts(texts, decimal, likely)

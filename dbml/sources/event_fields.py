@@ -12,13 +12,12 @@ from dbml.errors import DbmlError
 from dbml.sources.columns import DURATION_NAMES, Fields, match_event_columns
 from dbml.sources.durations import unit_in_header
 from dbml.sources.files.header import plain_name
-from dbml.sources.files.text import Flags, Integers, TextBatch, flags, without_null_words
+from dbml.sources.files.text import Integers, TextBatch, flags, without_null_words
 from dbml.sources.statuses import (
     COMPLETE,
     EMPTY,
     FAILURES,
     PROGRESS,
-    RETURN_CODE,
     SKIPPED,
     START,
     UNKNOWN,
@@ -35,6 +34,7 @@ OUTCOME = "status|result|outcome|conclusion|esito|stato|estado|statut|etat|état
 STATUS_LIKE = re.compile(
     rf".*({OUTCOME})(code|cd|id|flag|name|text)?|(run|job|step|task|exec)state|err(or)?(m.*|text)?"
 )
+SUCCESS_WORD = r"(?i)succe|pass|ok$"
 LENGTH_LIKE = r"^[+P]?T?\d|\d:\d\d"
 
 
@@ -65,16 +65,19 @@ class FieldFinder:
         if is_free and is_first:
             self._check_length(batch)
 
-    def failed_ends(self, batch: TextBatch, status: Integers) -> Flags:
-        """Event rows may say `end` in one column, and how it ended in another, which their starts leave empty."""
-        is_failed = np.zeros(len(status), np.bool_)
-        for name in self.fields.unused(self.names) if "event_type" in self.fields else ():
-            is_code = RETURN_CODE.fullmatch(plain_name(name))
-            if is_code or re.fullmatch(OUTCOME, plain_name(name)):
-                outcomes = self.statuses.codes_of(batch.column(name), name)
-                if is_code or ((status == START).any() and not np.isin(outcomes[status == START], FAILURES).any()):
-                    is_failed |= np.isin(outcomes, FAILURES)
-        return is_failed & (status == COMPLETE)
+    def with_outcomes(self, batch: TextBatch, status: Integers) -> Integers:
+        """A row may say in one column that a step has ended, and in another, such as a return code, that it failed."""
+        field = self.fields.status_field
+        for name in self.fields.unused(self.names) if field in self.fields and batch.repeats is None else ():
+            if not (is_coded(name) or re.fullmatch(OUTCOME, plain_name(name))):
+                continue
+            outcomes = self.statuses.codes_of(batch.column(name), name)
+            is_failure = np.isin(outcomes, FAILURES)
+            # What a start row already says is the result of its run, and not of its step.
+            if self.fields.are_steps or is_coded(name) or (START in status and not is_failure[status == START].any()):
+                says_success = flags(pc.match_substring_regex(self.fields.read(batch, field), SUCCESS_WORD))
+                status = np.where(is_failure & np.isin(status, [COMPLETE, EMPTY]) & ~says_success, outcomes, status)
+        return status
 
     def _check_named_status(self, batch: TextBatch) -> None:
         """In event rows, `event` often names activities, and `status` may be that of an order or a request."""

@@ -20,7 +20,7 @@ from dbml.sources.numbers import read_counts, with_decimal_points
 from dbml.sources.options import LoadOptions
 from dbml.sources.rejections import NO_REJECTIONS, reject
 from dbml.sources.repeated_hour import RepeatedHour
-from dbml.sources.statuses import COMPLETE, ERROR, PROGRESS, SKIPPED, UNKNOWN, WARNING, StatusReader
+from dbml.sources.statuses import COMPLETE, PROGRESS, SKIPPED, UNKNOWN, WARNING, StatusReader
 from dbml.sources.times import NO_TIME, TimeReader, Times
 
 TIME_FIELDS = ("occurred_at", "started_at", "ended_at")
@@ -102,8 +102,7 @@ class EventReader:
         if fields.are_steps and ("activity" not in fields or "case_id" not in fields):
             activity = pc.coalesce(activity, process)
         status_texts = fields.read(batch, fields.status_field)
-        status = self.statuses.read(status_texts)
-        status[self.finder.failed_ends(batch, status)] = ERROR
+        status = self.finder.with_outcomes(batch, self.statuses.read(status_texts))
         start, end, duration_ms = self._read_times(batch)
         faults = self._faults(process, case_id, activity, status, start, end)
         is_kept, rejections = reject(batch, faults, self.fields, process=process, case_id=case_id)
@@ -137,9 +136,13 @@ class EventReader:
         if "duration" not in fields:
             return start, end, np.full(len(start.ms), NO_TIME)
         # Semicolons only suggest a decimal comma.
-        decimal = self.options.decimal or (None if self.decimal == "," else self.decimal)
+        likely = None if self.decimal == "," else self.decimal
         ms, is_unreadable = read_durations(
-            fields.read(batch, "duration"), fields.header("duration"), fields.duration_unit, decimal
+            fields.read(batch, "duration"),
+            fields.header("duration"),
+            fields.duration_unit,
+            self.options.decimal,
+            likely,
         )
         ms[(start.ms == NO_TIME) == (end.ms == NO_TIME)] = NO_TIME
         for missing, known, sign in ((end, start, 1), (start, end, -1)):

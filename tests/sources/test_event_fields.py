@@ -75,6 +75,15 @@ def test_an_end_row_may_have_its_outcome_in_a_second_column(tmp_path, header, ce
     assert ends(read(tmp_path, "\n".join([f"case_id,ts,event,{header}", *rows]))) == ["complete", "error"]
 
 
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [("status,conclusion", "completed,success", "completed,failure"), ("status,RC", "Ended OK,4", "Ended,8")],
+)
+def test_a_step_that_only_ended_takes_its_outcome_from_a_second_column(tmp_path, header, good, bad):
+    rows = [f"1,2025-01-13,2025-01-14,{cells}" for cells in (good, bad)]
+    assert ends(read(tmp_path, "\n".join([f"case_id,start,end,{header}", *rows]))) == ["complete", "error"]
+
+
 def test_a_final_result_on_every_row_fails_no_step(tmp_path):
     content = "case_id,ts,event,result\n1,2025-01-13,start,failed\n1,2025-01-14,end,failed\n"
     assert ends(read(tmp_path, content)) == ["complete"]
