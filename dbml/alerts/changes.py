@@ -1,33 +1,19 @@
 """Compares what is wrong now with what has been announced, so that each change of state is told once."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from dbml.alerts.conditions import (
-    AT_RISK,
-    BLOCKED,
-    JOB_FAILED,
-    MISSED,
-    OVERDUE,
-    RECOVERED,
-    Condition,
-    RunConditions,
-    job_conditions,
-)
+from dbml.alerts.conditions import Condition, RunConditions, job_conditions
+from dbml.alerts.kinds import AT_RISK, BLOCKED, JOB_FAILED, KINDS, MISSED, OVERDUE, RECOVERED
 from dbml.database.session import Session
 from dbml.times import MINUTE_MS
 
 # Short of proof, such as a finish, a state must stay clear this long to count as over.
 HOLD_MS = 5 * MINUTE_MS
-CLEARED = {
-    JOB_FAILED: "it works again.",
-    BLOCKED: "it is running again.",
-    AT_RISK: "its deadline is no longer at risk.",
-}
 
 
 @dataclass(frozen=True)
-class State:
+class OpenAlert:
     """An announced state that has not been announced as over."""
 
     topic: str
@@ -37,13 +23,12 @@ class State:
     process_key: int | None
     scheduled_ms: int | None
     case_key: int | None
-    raised_ms: int
     clear_since_ms: int | None
 
 
 def find_changes(session: Session, now_ms: int) -> list[Condition]:
-    """Update dbml_alert_states, and return what has to be told."""
-    states = {state.topic: state for state in session.records(State, "alerts/states#all")}
+    """Close the alerts that are over, and return what has to be told. Posting that opens the new ones."""
+    states = {state.topic: state for state in session.records(OpenAlert, "alerts/states#all")}
     conditions = job_conditions(session)
     times = session.row("alerts/states#times")
     if times and times.forecast_ms is not None and times.forecast_ms >= now_ms:
@@ -55,7 +40,6 @@ def find_changes(session: Session, now_ms: int) -> list[Condition]:
 
     lasting = {condition.topic: condition for condition in reversed(conditions) if condition.topic}
     raised = [condition for topic, condition in lasting.items() if condition.is_news and topic not in states][::-1]
-    session.run_each("alerts/states#open", [{**asdict(condition), "now_ms": now_ms} for condition in raised])
     relapsed = [topic for topic in lasting if topic in states and states[topic].clear_since_ms is not None]
     session.run_each("alerts/states#set_clear", [{"topic": topic, "since_ms": None} for topic in relapsed])
     cleared = [state for topic, state in states.items() if topic not in lasting]
@@ -63,7 +47,7 @@ def find_changes(session: Session, now_ms: int) -> list[Condition]:
 
 
 def _recoveries(
-    session: Session, cleared: Sequence[State], conditions: Sequence[Condition], now_ms: int
+    session: Session, cleared: Sequence[OpenAlert], conditions: Sequence[Condition], now_ms: int
 ) -> list[Condition]:
     missed = {(c.process_key, c.scheduled_ms) for c in conditions if c.kind == MISSED}
     recoveries: dict[tuple[object, ...], Condition] = {}
@@ -82,12 +66,12 @@ def _recoveries(
     return list(recoveries.values())
 
 
-def _ending(session: Session, state: State, now_ms: int) -> tuple[bool, str | None]:
+def _ending(session: Session, state: OpenAlert, now_ms: int) -> tuple[bool, str | None]:
     """Whether a state that is no longer seen is over, and the good news if there is any."""
     has_held = state.clear_since_ms is not None and now_ms - state.clear_since_ms >= HOLD_MS
     if state.kind == JOB_FAILED:
-        return has_held, CLEARED[JOB_FAILED] if has_held else None
-    (run,) = session.rows("alerts/states#outcome", now_ms=now_ms, **asdict(state))
+        return has_held, KINDS[JOB_FAILED].cleared if has_held else None
+    (run,) = session.rows("alerts/states#outcome", now_ms=now_ms, topic=state.topic)
     if state.kind == OVERDUE:
         # Until it does start, the next run being not yet overdue is no recovery.
         return (True, "it has started.") if run.has_started else (not run.is_scheduled, None)
@@ -100,5 +84,5 @@ def _ending(session: Session, state: State, now_ms: int) -> tuple[bool, str | No
     if not run.is_forecast or state.kind == MISSED:
         return True, None
     if has_held or (state.kind == BLOCKED and run.has_progressed):
-        return True, CLEARED[state.kind]
+        return True, KINDS[state.kind].cleared
     return False, None

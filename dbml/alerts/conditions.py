@@ -6,22 +6,12 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from dbml.alerts.kinds import ANOMALY, AT_RISK, BLOCKED, JOB_FAILED, MISSED, OVERDUE
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
 from dbml.schedules.clock import spoken_time
 from dbml.times import DAY_MS, HOUR_MS, from_ms
 
-JOB_FAILED, BLOCKED, OVERDUE, MISSED, AT_RISK, ANOMALY, INCIDENT_RISK, FAILURE_RISK, RECOVERED = KINDS = (
-    "job_failed",
-    "blocked",
-    "overdue",
-    "deadline_missed",
-    "deadline_at_risk",
-    "anomaly",
-    "incident_risk",
-    "failure_risk",
-    "recovered",
-)
 # Trouble older than this came in with a log's history, and is no news.
 NEWS_MS = DAY_MS
 # Rows may reach the log this long after their time, and still be live.

@@ -1,49 +1,53 @@
-"""Sends the outbox through Apprise, at least once, while holding no lock.
+"""Sends the outbox to each target, at least once, while holding no lock."""
 
-The targets' URLs hold secrets. A target is known by its position alone, and nothing that Apprise says is passed on.
-"""
-
-import logging
 import os
-import re
+import secrets
 import time
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from functools import partial
 
 from dbml import times
-from dbml.alerts.conditions import ANOMALY, AT_RISK, FAILURE_RISK, INCIDENT_RISK, RECOVERED
+from dbml.alerts.kinds import KINDS
+from dbml.alerts.targets import URL_VARIABLE, Target, open_targets
+from dbml.cluster.executor import in_threads
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
+from dbml.times import DAY_MS
 
-if TYPE_CHECKING:
-    from apprise import Apprise
-
-URL_VARIABLE = "DBML_ALERT_URL"
 SECONDS_PER_TARGET = 20
-# If the sender dies, another takes over its messages after this long for each target.
-CLAIM_MS_PER_TARGET = 60_000
-TONES = {RECOVERED: "success"} | dict.fromkeys((AT_RISK, ANOMALY, INCIDENT_RISK, FAILURE_RISK), "warning")
-# Chat services act on @mentions, <!commands>, <tags> and [links](...), whatever format a message claims.
-MARKUP = re.compile(r"(?<=[@<])(?=\S)|(?<=\])(?=\()")
-# Mail and webhooks take the text exactly as it is.
-LITERAL_TARGET = re.compile(r"(mailto|json|xml|form)s?://")
-ZERO_WIDTH_SPACE = "\u200b"
+# If the sender dies, another takes over its messages after this long.
+CLAIM_MS = 120_000
+# A refusal looks like an outage. Once it has lasted so many ticks, a target that takes less is known to be up.
+PATIENT_TICKS = 2
+SHORT_LENGTH = 300
+# A target may be down for a long weekend, and lose nothing.
+GIVE_UP_DAYS = 3
 
 
 @dataclass
 class Message:
     message_key: int
+    message_id: str
     kind: str
     title: str
     body: str
     attempt_count: int
-    # Positions of the targets that have it, as in "1 3".
-    reached_targets: str | None
-    last_error: str | None = None
+    # The keys of the targets that have it or have refused it for good. Older rows have positions, as in "1 3".
+    settled_targets: str | None
+    failed_tick_count: int | None
+    failing_since_ms: int | None
+    given_up_ms: int | None
+    last_error: str | None
 
-    @property
-    def reached(self) -> list[str]:
-        return (self.reached_targets or "").split()
+
+@dataclass
+class Round:
+    """What one tick did for one target. The lists hold the keys of messages."""
+
+    tried: list[int] = field(default_factory=list)
+    taken: list[int] = field(default_factory=list)
+    refused: list[int] = field(default_factory=list)
+    problem: str | None = None
 
 
 def alert_urls() -> list[str]:
@@ -51,73 +55,96 @@ def alert_urls() -> list[str]:
 
 
 def deliver(database: Database, urls: list[str]) -> None:
-    """Try what is due, and raise DbmlError if any of it has to wait for the next tick."""
+    """Try what is due, and raise DbmlError if any of it has to wait for the next tick, or is given up."""
+    targets = open_targets(urls)
     with database.writing() as session:
         now_ms = times.now_ms()
         messages = session.records(Message, "alerts/outbox#due", now_ms=now_ms)
         if not messages:
             return
-        session.run("alerts/outbox#claim", now_ms=now_ms, until_ms=now_ms + len(urls) * CLAIM_MS_PER_TARGET)
-    problems = [problem for number, url in enumerate(urls, 1) if (problem := _send_all(messages, str(number), url))]
-    targets = {str(number) for number in range(1, len(urls) + 1)}
-    undelivered = {message.message_key for message in messages if not targets <= set(message.reached)}
+        salt = session.value("alerts/outbox#claim", now_ms=now_ms, until_ms=now_ms + CLAIM_MS, salt=secrets.token_hex())
+    keyed = {target.key(salt): target for target in targets}
+    for message in messages:
+        _replace_positions(message, keyed)
+    rounds = dict(zip(keyed, in_threads(partial(_send_all, messages), keyed.items(), len(keyed)), strict=True))
+    now_ms = times.now_ms()
+    outcomes = [_outcome(message, rounds, now_ms) for message in messages]
     with database.writing() as session:
-        now_ms = times.now_ms()
-        outcomes = [
-            {**vars(message), "due_ms": now_ms, "delivered_ms": None}
-            if message.message_key in undelivered
-            else {**vars(message), "due_ms": None, "delivered_ms": now_ms, "last_error": None}
-            for message in messages
-        ]
         session.run_each("alerts/outbox#record", outcomes)
-    if problems:
-        raise DbmlError(f"{' '.join(problems)} Messages that wait for the next tick: {len(undelivered):,}.")
+    if problems := [each.problem for each in rounds.values() if each.problem]:
+        waiting_count = sum(outcome["due_ms"] is not None for outcome in outcomes)
+        given_up_count = sum(message.given_up_ms == now_ms for message in messages)
+        given_up = f" Given up, and listed in dbml_alerts: {given_up_count:,}." * bool(given_up_count)
+        raise DbmlError(f"{' '.join(problems)} Messages that wait for the next tick: {waiting_count:,}.{given_up}")
 
 
-def _send_all(messages: list[Message], target: str, url: str) -> str | None:
-    """Send in order what this target lacks, and return what went wrong, if anything did."""
-    waiting = [message for message in messages if target not in message.reached]
-    if not waiting:
-        return None
-    name = f"Target {target} of {URL_VARIABLE}"
-    sender = open_sender(url)
-    if sender is None:
-        return f"{name} is not a URL that Apprise knows. Write it like mailtos://, slack://, workflows:// or jsons://."
-    problem, has_just_failed, stop = None, False, time.monotonic() + SECONDS_PER_TARGET
+def _replace_positions(message: Message, targets: dict[str, Target]) -> None:
+    stored = (message.settled_targets or "").split()
+    keys = [key for key, target in targets.items() if str(target.position) in stored]
+    if keys:
+        # Some target lacked it. If none does now, the list has changed, and a repeat is better than a loss.
+        message.settled_targets = " ".join(keys) if len(keys) < len(targets) else None
+
+
+def _send_all(messages: list[Message], keyed: tuple[str, Target]) -> Round:
+    """Send in order what this target lacks."""
+    (key, target), done = keyed, Round()
+    waiting = [message for message in messages if key not in (message.settled_targets or "")]
+    if waiting and target.service is None:
+        advice = "Write it like mailtos://, slack://, workflows:// or jsons://."
+        return Round(problem=f"{target.name} is not a URL that Apprise knows. {advice}")
+    failure_count, stop = 0, time.monotonic() + SECONDS_PER_TARGET
     while waiting and time.monotonic() < stop:
         # After a failure, the least tried message tells a target that is down from one that refuses that message.
-        message = min(waiting, key=lambda other: other.attempt_count) if has_just_failed else waiting[0]
-        waiting.remove(message)
-        message.attempt_count += 1
-        if _send(sender, message):
-            message.reached_targets, has_just_failed = " ".join([*message.reached, target]), False
-            continue
-        problem = message.last_error = f"{name} did not take the message. Check that it is up, and its URL."
-        if has_just_failed:
+        message = min(waiting, key=lambda other: other.attempt_count) if failure_count else waiting[0]
+        if failure_count > 1 and message.attempt_count:
             break
-        has_just_failed = True
-    return problem
+        waiting.remove(message)
+        failure_count = 0 if _send(target, message, done) else failure_count + 1
+    return done
 
 
-def open_sender(url: str) -> Apprise | None:
-    import apprise
+def _send(target: Target, message: Message, done: Round) -> bool:
+    """Whether the target is up."""
+    done.tried.append(message.message_key)
+    send = partial(target.send, tone=KINDS[message.kind].tone)
+    has_waited = (message.failed_tick_count or 0) >= PATIENT_TICKS
+    if send(message.title, message.body) or (has_waited and send(message.title, message.body, most=SHORT_LENGTH)):
+        done.taken.append(message.message_key)
+        return True
+    notice = f"This service refused an alert ({message.kind}). Read it in dbml_alerts.\nId {message.message_id}"
+    if has_waited and send("[dbml] An alert was refused", notice):
+        done.refused.append(message.message_key)
+        done.problem = done.problem or f"{target.name} refused the message's text, and got only a notice of it."
+        return True
+    done.problem = f"{target.name} did not take the message. Check that it is up, and its URL."
+    return False
 
-    # Their records quote URLs.
-    for name in ("apprise", "urllib3"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="dbml", app_desc="dbml"))
-    try:
-        # A web address that belongs to no known service is a plain webhook.
-        return sender if sender.add(url) or sender.add(re.sub(r"^http(s?)://", r"json\1://", url)) else None
-    except Exception:
-        return None
 
-
-def _send(sender: Apprise, message: Message) -> bool:
-    title, body = message.title, message.body
-    try:
-        if not all(LITERAL_TARGET.match(service.url(privacy=True)) for service in sender):  # type: ignore[no-untyped-call]
-            title, body = MARKUP.sub(ZERO_WIDTH_SPACE, title), MARKUP.sub(ZERO_WIDTH_SPACE, body)
-        return bool(sender.notify(body, title, TONES.get(message.kind, "failure"), body_format="text"))
-    except Exception:
-        return False
+def _outcome(message: Message, rounds: dict[str, Round], now_ms: int) -> dict[str, object]:
+    """Updates `message`, and returns its row."""
+    settled, problems, is_refused = set((message.settled_targets or "").split()), [], False
+    for key, done in rounds.items():
+        message.attempt_count += message.message_key in done.tried
+        is_refused |= message.message_key in done.refused
+        if done.problem and key not in settled and message.message_key not in done.taken:
+            problems.append(done.problem)
+        if message.message_key in done.taken or message.message_key in done.refused:
+            settled.add(key)
+    is_over = settled >= rounds.keys()
+    if problems:
+        message.failed_tick_count = (message.failed_tick_count or 0) + 1
+        message.failing_since_ms = message.failing_since_ms or now_ms
+        is_old = now_ms - message.failing_since_ms > GIVE_UP_DAYS * DAY_MS and message.failed_tick_count > PATIENT_TICKS
+        if is_refused or is_old:
+            message.given_up_ms, message.last_error = now_ms, f"Given up. {problems[0]}"
+        elif not message.given_up_ms:
+            message.last_error = problems[0]
+        is_over |= is_old
+    is_delivered = is_over and not message.given_up_ms
+    return vars(message) | {
+        "settled_targets": " ".join(sorted(settled)) or None,
+        "due_ms": None if is_over else now_ms,
+        "delivered_ms": now_ms if is_delivered else None,
+        "last_error": None if is_delivered else message.last_error,
+    }

@@ -6,7 +6,8 @@ from typing import Literal
 
 from sqlalchemy.exc import DBAPIError
 
-from dbml.alerts.delivery import URL_VARIABLE, alert_urls, open_sender
+from dbml.alerts.delivery import alert_urls
+from dbml.alerts.targets import URL_VARIABLE, open_targets
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.errors import DbmlError
@@ -15,7 +16,7 @@ from dbml.models.storage import usable_model
 from dbml.risk.model import TASKS, active_model
 from dbml.sources.live.sync import source_warnings
 from dbml.sources.measures.coverage import read_coverage
-from dbml.times import from_ms, now_ms
+from dbml.times import DAY_MS, from_ms, now_ms
 
 LEAST_VERSIONS = {"sqlite": (3, 35), "postgresql": (12,), "oracle": (19,)}
 MOST_CLOCK_GAP_SECONDS = 30
@@ -166,13 +167,16 @@ def _jobs(database: Database) -> str:
     return "Ticks are running, and no job is failing."
 
 
-def _alerts(_: Database) -> str:
+def _alerts(database: Database) -> str:
     urls = alert_urls()
     if not urls:
         raise _NoteError(f"Alerts go only to dbml_alerts. Set {URL_VARIABLE} to have them sent.")
-    for number, url in enumerate(urls, 1):
-        if open_sender(url) is None:
-            raise DbmlError(f"Target {number} of {URL_VARIABLE} is not a URL that Apprise knows. See docs/alerts.md.")
+    for target in open_targets(urls):
+        if target.service is None:
+            raise DbmlError(f"{target.name} is not a URL that Apprise knows. See docs/alerts.md.")
+    with database.reading() as session:
+        if count := session.value("alerts/outbox#given_up_count", since_ms=now_ms() - DAY_MS):
+            raise DbmlError(f"Messages given up in the last day: {count:,}. Read them, and why, in dbml_alerts.")
     return f"{URL_VARIABLE} is well formed. Nothing was sent."
 
 

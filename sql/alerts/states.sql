@@ -1,8 +1,11 @@
--- The states that have been announced, and are not yet over.
+-- The alerts that are not yet over, which are those with a topic.
 {% from "schedules/_rules.sql" import case_of_run %}
 
 -- name: all
-select * from dbml_alert_states order by raised_ms, topic;
+-- The comparison lets SQLite use the index. Risks are closed by their own scoring.
+select * from dbml_alert_items
+where topic > ' ' and kind not in ('incident_risk', 'failure_risk')
+order by message_key, item_number;
 
 -- name: times
 select forecast_ms, alerted_ms from dbml_state;
@@ -10,15 +13,12 @@ select forecast_ms, alerted_ms from dbml_state;
 -- name: looked
 update dbml_state set alerted_ms = forecast_ms;
 
--- name: open
-insert into dbml_alert_states (topic, kind, subject, cause, process_key, scheduled_ms, case_key, raised_ms)
-values (:topic, :kind, :subject, :cause, :process_key, :scheduled_ms, :case_key, :now_ms);
-
 -- name: set_clear
-update dbml_alert_states set clear_since_ms = :since_ms where topic = :topic;
+update dbml_alert_items set clear_since_ms = :since_ms where topic = :topic;
 
 -- name: close
-delete from dbml_alert_states where topic = :topic;
+delete from dbml_alert_items where topic = :topic and message_key = 0;
+update dbml_alert_items set topic = null, clear_since_ms = null where topic = :topic;
 
 -- name: outcome
 -- What has become of the run or case that a state was about.
@@ -26,8 +26,8 @@ with run as (
     select
         r.deadline_ms,
         coalesce({{ case_of_run("r", ":now_ms") }}, state.case_key) as case_key,
-        state.process_key, state.scheduled_ms, state.raised_ms
-    from dbml_alert_states state
+        state.process_key, state.scheduled_ms
+    from dbml_alert_items state
     left join dbml_scheduled_runs r on r.process_key = state.process_key and r.scheduled_ms = state.scheduled_ms
     where state.topic = :topic
 )

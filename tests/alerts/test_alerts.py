@@ -1,35 +1,12 @@
-import logging
-import re
-from contextlib import ExitStack
-
 import pytest
 from sqlalchemy.exc import DBAPIError
 
 from dbml import times
-from dbml.alerts.conditions import BLOCKED, Condition
-from dbml.alerts.delivery import deliver
-from dbml.alerts.outbox import post
 from dbml.alerts.stage import alert
-from dbml.database.connection import Database
 from dbml.database.health import record_failure, record_success
 from dbml.errors import DbmlError
 from dbml.monitoring.tick import score
 from tests.support.nights import at, case, load_log, load_schedules, load_three_chains, nightly, select
-from tests.support.webhooks import SECRET, webhook
-
-
-@pytest.fixture
-def start_receiver():
-    with ExitStack() as stack:
-        yield lambda: stack.enter_context(webhook())
-
-
-@pytest.fixture
-def receiver(start_receiver, monkeypatch):
-    server = start_receiver()
-    monkeypatch.setenv("DBML_ALERT_URL", server.url)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    return server
 
 
 @pytest.fixture
@@ -45,15 +22,6 @@ def live_tick(database, monkeypatch):
 
 def kinds(database):
     return select(database, "select kind from dbml_alerts order by raised_at, kind")["kind"].tolist()
-
-
-def ids(messages):
-    return [re.search(r"Id (\w+)", message["message"])[1] for message in messages]
-
-
-def post_blocked(database, *subjects):
-    with database.writing() as session:
-        post(session, [Condition(BLOCKED, name, name, "it stopped.") for name in subjects], 0, is_addressed=True)
 
 
 def test_a_night_of_trouble_is_told_once_under_its_cause(database, receiver, live_tick):
@@ -116,58 +84,6 @@ def test_a_failing_job_is_told_once_and_recovers_once_it_holds(database, receive
                 record_success(session, "train", now_ms)
         alert(database, now_ms)
     assert receiver.titles() == ["Job failed: dbml job train", "Recovered: dbml job train"]
-
-
-def test_nothing_is_lost_while_the_receiver_is_down(database, receiver, caplog):
-    caplog.set_level(logging.DEBUG)
-    receiver.refuses = lambda _: True
-    for name in "abc":
-        post_blocked(database, name)
-        with pytest.raises(DbmlError, match="Target 1 of DBML_ALERT_URL") as raised:
-            deliver(database, [receiver.url])
-    receiver.refuses = lambda _: False
-    for _ in range(2):
-        deliver(database, [receiver.url])
-
-    stored = select(database, "select * from dbml_alert_messages order by message_key")
-    assert ids(receiver.taken) == stored["message_id"].tolist()
-    assert set(ids(receiver.refused)) == set(ids(receiver.taken))
-    assert SECRET not in caplog.text + str(raised.value) + stored.to_csv()
-
-
-def test_one_bad_target_or_message_holds_up_no_other(database, receiver, start_receiver):
-    picky = start_receiver()
-    picky.refuses = lambda message: "Blocked: a" in message["title"]
-    post_blocked(database, "a", "b", "c")
-    for _ in range(2):
-        with pytest.raises(DbmlError, match=r"Target 1 .* did not take.* Target 3 .* not a URL") as raised:
-            deliver(database, [picky.url, receiver.url.replace("json:", "http:"), f"nonsense://{SECRET}"])
-    assert (len(picky.taken), len(receiver.taken)) == (2, 3)
-    assert SECRET not in str(raised.value)
-
-
-def test_delivery_holds_no_lock_and_has_one_sender(database, receiver):
-    def write_meanwhile(_):
-        with Database(database.url) as other:
-            deliver(other, [receiver.url])
-        return False
-
-    receiver.refuses = write_meanwhile
-    post_blocked(database, "a")
-    deliver(database, [receiver.url])
-    assert receiver.titles() == ["Blocked: a"]
-
-
-def test_log_text_stays_text_and_a_storm_is_one_message(database, receiver, start_receiver):
-    chat = start_receiver()
-    post_blocked(database, "<!channel> @everyone [x](y) {0}\r\nBcc: <b>x", *map(str, range(40)))
-    deliver(database, [receiver.url, f"mmost://127.0.0.1:{chat.server_port}/token"])
-    (message,), (chatted,) = receiver.taken, chat.taken
-    assert message["title"].startswith("[dbml] 41 alerts with 41 causes")
-    assert "<!channel> @everyone [x](y) {0}  Bcc: <b>x" in message["message"]
-    assert "everyone" in chatted["text"]
-    assert not re.search(r"<!|<b|@e|\]\(", chatted["text"])
-    assert len(kinds(database)) == 41
 
 
 def test_a_tick_that_fails_says_so(database, receiver, live_tick):

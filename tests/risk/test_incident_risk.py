@@ -162,7 +162,7 @@ def test_a_risk_is_announced_once_and_not_after_its_horizon(fleet, replay, monke
     assert set(select(fleet, "select kind, subject from dbml_alerts")) == {(INCIDENT_RISK, name) for name in flagged}
     score_live(fleet, moment + timedelta(days=4), monkeypatch)
     assert score_live(fleet, moment, monkeypatch).alert_count > 0
-    execute(fleet, "delete from dbml_risk_announcements")
+    execute(fleet, "update dbml_alert_items set topic = null")
     late = score_live(fleet, FLEET.end + timedelta(days=9), monkeypatch)
     assert (late.alert_count, late.expired_count) == (0, 30)
     assert risks(fleet)["is_stale"].all()

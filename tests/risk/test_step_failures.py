@@ -76,12 +76,13 @@ def test_the_log_alone_says_which_step_fails_next_and_how(trained, monkeypatch):
 def test_only_a_step_that_went_well_and_has_become_likely_to_fail_raises_an_alert(trained, monkeypatch):
     """`flaky` fails throughout. `weekly` is flagged on each Sunday, of which the first has the first scoring."""
     database, alerts = trained[0], {}
-    execute(database, *(f"delete from dbml_risk_{table}" for table in ("scores", "kinds", "announcements")))
+    execute(database, *(f"delete from dbml_risk_{table}" for table in ("scores", "kinds")))
+    execute(database, "update dbml_alert_items set topic = null")
     for day in (DAYS - 8, DAYS - 8, DAYS - 7, DAYS - 5, DAYS - 1, DAYS - 1):
         monkeypatch.setattr(times, "now_ms", lambda day=day: times.to_ms(at(day * DAY_MINUTES + 60)))
         if day == DAYS - 5:
             # As if `flaky` had only now begun to fail.
-            execute(database, "delete from dbml_risk_announcements")
+            execute(database, "update dbml_alert_items set topic = null")
         (scoring,) = score(database)
         alerts.setdefault(day, []).append(scoring.alert_count)
         assert scoring.flagged_count
@@ -94,7 +95,7 @@ def test_only_a_step_that_went_well_and_has_become_likely_to_fail_raises_an_aler
 def test_a_flag_raises_no_alert_while_failing_is_less_likely_than_not(trained, probability, count):
     database, threshold = trained[0], trained[1].threshold.threshold
     score(database, times.from_ms(END_MS))
-    changes = f"update dbml_risk_scores set probability = {probability}", "delete from dbml_risk_announcements"
+    changes = f"update dbml_risk_scores set probability = {probability}", "update dbml_alert_items set topic = null"
     execute(database, *changes, "update dbml_risk_thresholds set threshold = 0.1")
     with database.writing() as session:
         found = announce_risks(session, "step_failure", END_MS - 3_600_000, news=range(-9, 9))
