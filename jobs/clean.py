@@ -3,14 +3,13 @@
 from datetime import timedelta
 from threading import Event
 
-from dbml.database.claims import outliving_outages
+from dbml.database.claims import run_claimed
 from dbml.database.connection import Database
-from dbml.operations.isolation import run_apart
+from dbml.operations.scheduler import run_apart
 
 
-@outliving_outages("clean")
 def run(database: Database, stop: Event) -> None:
-    run_apart(database, "clean", _clean, stop)
+    run_claimed(database, "clean", lambda: run_apart(_clean, database, stop))
 
 
 def _clean(database: Database) -> timedelta:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from threading import Event
 
-from dbml.database.claims import claim, outliving_outages, report_failure
+from dbml.database.claims import claim
 from dbml.database.connection import Database
 from dbml.database.health import record_success
 from dbml.risk.scoring import EVERY, RISK_JOB, score_tasks
@@ -13,19 +13,10 @@ from dbml.times import now_ms
 CLAIM_LENGTH = EVERY - timedelta(minutes=1)
 
 
-@outliving_outages(RISK_JOB)
 def run(database: Database, stop: Event) -> None:
     with database.reading() as session:
-        if not session.value("risk/scores#has_work"):
-            return
-    if not claim(database, RISK_JOB, CLAIM_LENGTH):
-        return
-    try:
-        if score_tasks(database):
-            return
-    except Exception as error:
-        report_failure(database, RISK_JOB, error)
-        return
-    # The last model has been rolled back, so no further scoring is promised.
-    with database.writing() as session:
-        record_success(session, RISK_JOB, now_ms())
+        has_work = session.value("risk/scores#has_work")
+    if claim(database, RISK_JOB, CLAIM_LENGTH, has_work=has_work) and not score_tasks(database):
+        # The last model has been rolled back, so no further scoring is promised.
+        with database.writing() as session:
+            record_success(session, RISK_JOB, now_ms())

@@ -2,13 +2,11 @@
 
 from threading import Event
 
-from dbml.database.claims import outliving_outages, run_claimed
+from dbml.database.claims import run_claimed
 from dbml.database.connection import Database
 from dbml.operations.retention import PAUSE_SECONDS
 from dbml.structure.counts import count_traces, is_behind
 
 
-@outliving_outages("traces")
 def run(database: Database, stop: Event) -> None:
-    if is_behind(database):
-        run_claimed(database, "traces", lambda: count_traces(database, stop, PAUSE_SECONDS))
+    run_claimed(database, "traces", lambda: count_traces(database, stop, PAUSE_SECONDS), has_work=is_behind(database))

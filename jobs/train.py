@@ -4,20 +4,18 @@ from datetime import timedelta
 from threading import Event
 
 from dbml import times
-from dbml.database.claims import CLAIM_LENGTH, outliving_outages
+from dbml.database.claims import CLAIM_LENGTH, run_claimed
 from dbml.database.connection import Database
 from dbml.errors import DbmlError
-from dbml.operations.isolation import run_apart
+from dbml.operations.scheduler import run_apart
 
 CHECK_EVERY = timedelta(hours=6)
 
 
-@outliving_outages("train")
 def run(database: Database, stop: Event) -> None:
     with database.reading() as session:
         has_data = session.value("operations/claims#has_training_data")
-    if has_data:
-        run_apart(database, "train", _retrain, stop)
+    run_claimed(database, "train", lambda: run_apart(_retrain, database, stop), has_work=has_data)
 
 
 def _retrain(database: Database) -> timedelta:

@@ -27,7 +27,7 @@ from dbml.errors import DbmlError
 MOST_THREADS = min(4, os.cpu_count() or 1)
 # Each connection first makes its own work tables, which fewer moments do not repay.
 LEAST_MOMENTS_FOR_THREADS = 2000
-PULSE_SECONDS = 0.5
+PULSE_SECONDS, EXIT_SECONDS = 0.5, 5
 # The idle threads of libraries wake now and then, and use less than this between two pulses.
 LEAST_BUSY_SECONDS = 0.002
 
@@ -142,6 +142,7 @@ def in_process[Result](
                     process.join()
                     raise _died(process.exitcode) from None
                 if outcome is not None:
+                    process.join(EXIT_SECONDS)
                     value, problem = outcome
                     if problem is not None:
                         raise DbmlError(problem)

@@ -12,6 +12,8 @@ from dbml.times import MILLISECOND
 
 # Four bytes a character still fit Oracle's 4,000.
 MESSAGE_LENGTH = 1000
+# A note on an error that is passed on, so that it is told only once.
+RECORDED = "dbml_health has this error."
 SQLITE_ADVICE = {
     "SQLITE_BUSY": ". Another program has been writing to it for too long. Try again once that has finished.",
     "SQLITE_FULL": ". Free some disk space and try again.",

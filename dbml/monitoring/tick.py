@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from dbml import times
 from dbml.alerts.stage import alert, is_present
 from dbml.database.connection import Database
-from dbml.database.health import record_failure, record_success, stale_after
+from dbml.database.health import RECORDED, record_failure, record_success, stale_after
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.forecast.stage import forecast
@@ -91,10 +91,13 @@ def _ticking(database: Database, as_of: datetime | None, team: Team) -> Iterator
         with suppress(DBAPIError, DbmlError):
             with database.writing() as session:
                 record_failure(session, SCORE_JOB, now_ms, error)
+            error.add_note(RECORDED)
             _run_stages(database, live_stages, now_ms)
         raise
-    _run_stages(database, STAGES_AFTER, now_ms)
-    _run_stages(database, live_stages, now_ms)
+    try:
+        _run_stages(database, STAGES_AFTER, now_ms)
+    finally:
+        _run_stages(database, live_stages, now_ms)
 
 
 def _score(session: Session, now_ms: int, engine: Engine, every: timedelta, team: Team) -> Tick:
@@ -123,11 +126,13 @@ def _refuse_odd_time(session: Session, as_of: datetime) -> None:
 
 def _run_stages(database: Database, stages: dict[str, Stage], now_ms: int) -> None:
     """Their health is recorded in one transaction, after the last."""
-    errors: dict[str, Exception] = {}
+    errors: dict[str, BaseException] = {}
     for job, stage in stages.items():
         try:
             stage(database, now_ms)
-        except Exception as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             errors[job] = error
     if stages:
         with database.writing() as session:

@@ -1,4 +1,7 @@
-"""Checks an installation, and names the fix for each thing that is wrong."""
+"""Checks an installation, and names the fix for each thing that is wrong.
+
+Each check imports what it needs, so that a broken library does not stop the one that names it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,11 +14,7 @@ from dbml.alerts.targets import URL_VARIABLE, open_targets
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.errors import DbmlError
-from dbml.learning.registry import active_key
-from dbml.models.storage import usable_model
-from dbml.risk.model import TASKS, active_model
-from dbml.sources.live.sync import source_warnings
-from dbml.sources.measures.coverage import read_coverage
+from dbml.operations.libraries import require_libraries
 from dbml.times import DAY_MS, from_ms, now_ms
 
 LEAST_VERSIONS = {"sqlite": (3, 35), "postgresql": (12,), "oracle": (19,)}
@@ -43,11 +42,16 @@ def doctor(database: Database) -> list[Check]:
             checks.append(Check(name, "ok", check(database)))
         except _NoteError as note:
             checks.append(Check(name, "note", str(note)))
-        except (DbmlError, DBAPIError) as error:
+        except Exception as error:
             checks.append(Check(name, "problem", describe(error)))
             if name in {"database", "schema"}:
                 break
     return checks
+
+
+def _libraries(_: Database) -> str:
+    require_libraries()
+    return "The libraries for training, scoring and alerts can be imported."
 
 
 def _database(database: Database) -> str:
@@ -109,6 +113,8 @@ def _log(database: Database) -> str:
 
 
 def _measures(database: Database) -> str:
+    from dbml.sources.measures.coverage import read_coverage
+
     with database.reading() as session:
         coverage = read_coverage(session)
     measured_ms, covered_ms = coverage.last_measure_ms, coverage.last_incident_ms
@@ -126,12 +132,17 @@ def _measures(database: Database) -> str:
 
 
 def _sources(database: Database) -> str:
+    from dbml.sources.live.sync import source_warnings
+
     if warnings := source_warnings(database):
         raise DbmlError(" ".join(f"{name}: {' '.join(messages)}" for name, messages in warnings.items()))
     return "No attached source reports a problem."
 
 
 def _model(database: Database) -> str:
+    from dbml.learning.registry import active_key
+    from dbml.models.storage import usable_model
+
     with database.reading() as session:
         key = active_key(session)
         usable_model(session)
@@ -141,6 +152,8 @@ def _model(database: Database) -> str:
 
 
 def _risk(database: Database) -> str:
+    from dbml.risk.model import TASKS, active_model
+
     with database.reading() as session:
         models = [model for task in TASKS if (model := active_model(session, task))]
     if mute := next((model for model in models if model.threshold is None), None):
@@ -185,6 +198,7 @@ def _dotted(version: tuple[object, ...]) -> str:
 
 
 CHECKS: dict[str, Callable[[Database], str]] = {
+    "libraries": _libraries,
     "database": _database,
     "schema": _schema,
     "rights": _rights,

@@ -10,6 +10,12 @@ update dbml_job_claims set claimed_until_ms = :until_ms where job = :job and not
 -- name: extend
 update dbml_job_claims set claimed_until_ms = :until_ms where job = :job;
 
+-- name: shorten
+update dbml_job_claims set claimed_until_ms = :until_ms where job = :job and claimed_until_ms > :until_ms;
+
+-- name: is_failing
+select is_failing from dbml_health where job = :job;
+
 -- name: has_training_data
 select count(*) from dbml_state
 where exists (select 1 from dbml_case_facts where ended_ms is not null) or exists (select 1 from dbml_entity_rows);

@@ -2,16 +2,22 @@
 
 import os
 import signal
+import sys
 from datetime import timedelta
 from threading import Event
+from unittest.mock import Mock
 
+import pytest
+
+from dbml.database.claims import claim, run_claimed
 from dbml.database.connection import Database
-from dbml.jobs import clean, train
 from dbml.models.backtest import backtest
-from dbml.operations.isolation import run_apart
+from dbml.monitoring import tick
 from dbml.operations.retention import apply_retention
+from dbml.operations.scheduler import run_apart, run_job
 from dbml.settings import Settings
 from tests.support.logs import DAY_MINUTES, at, load, nightly_runs, select
+from tests.support.webhooks import webhook
 
 
 def run_out_of_memory(_):
@@ -20,17 +26,61 @@ def run_out_of_memory(_):
 
 def test_a_job_whose_process_is_killed_shows_in_health(postgres_database):
     database = postgres_database
-    run_apart(database, "chore", run_out_of_memory, Event())
+    run_claimed(database, "chore", lambda: run_apart(run_out_of_memory, database, Event()))
 
     ((job, error),) = select(database, "select job, last_error from dbml_health where is_failing = 1")
     assert job == "chore"
     assert "status -9" in error
 
 
+@pytest.fixture
+def receiver(monkeypatch):
+    with webhook() as server:
+        monkeypatch.setenv("DBML_ALERT_URL", server.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+
+
+def failing(database):
+    return dict(select(database, "select job, last_error from dbml_health where is_failing = 1"))
+
+
+@pytest.mark.parametrize(("job", "argument"), [("risk", Event()), ("traces", Event()), ("score", timedelta(minutes=1))])
+def test_a_job_that_cannot_be_imported_alerts_and_then_recovers(database, receiver, monkeypatch, caplog, job, argument):
+    with monkeypatch.context() as broken:
+        broken.setitem(sys.modules, f"dbml.jobs.{job}", None)
+        run_job(database, job, argument)
+
+    assert "ModuleNotFoundError" in failing(database)[job]
+    assert f"{job} failed" in caplog.text
+    assert receiver.titles() == [f"Job failed: dbml job {job}"]
+    run_job(database, job, argument)
+    assert failing(database) == {}
+
+
+@pytest.mark.parametrize("error", [SystemExit(3), ImportError("no such name"), ValueError("\0 \udc80")])
+def test_a_stage_that_dies_is_alerted_by_its_own_tick(database, receiver, monkeypatch, error):
+    monkeypatch.setitem(tick.STAGES_AFTER, "doomed", Mock(side_effect=error))
+    monkeypatch.setattr("dbml.database.health.logger", Mock())
+
+    tick.score(database)
+
+    assert failing(database)["doomed"].startswith(type(error).__name__)
+    assert receiver.titles() == ["Job failed: dbml job doomed"]
+
+
+def test_a_job_that_is_stopped_has_not_failed_and_is_due_at_once(database):
+    (stop := Event()).set()
+    run_claimed(database, "chore", lambda: run_apart(run_out_of_memory, database, stop))
+
+    assert select(database, "select job from dbml_health") == []
+    assert claim(database, "chore")
+
+
 def test_a_database_that_is_gone_costs_each_job_one_line(tmp_path, caplog):
     with Database(f"sqlite:///{tmp_path}/gone.db") as database:
-        for job in (clean, train):
-            job.run(database, Event())
+        for job in ("clean", "train"):
+            run_job(database, job, Event())
 
     assert [message.split()[0] for message in caplog.messages] == ["clean", "train"]
 

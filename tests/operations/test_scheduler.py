@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from dbml import times
-from dbml.database.claims import is_claimed, run_claimed
+from dbml.database.claims import run_claimed
 from dbml.database.connection import Database
 from dbml.database.schema import migrate
 from dbml.errors import DbmlError
@@ -74,9 +74,8 @@ def test_a_periodic_job_runs_once_and_its_failure_shows_in_health(database):
 
 def test_a_days_rest_holds_but_one_begun_with_a_clock_far_ahead_does_not(database, monkeypatch):
     calls = []
-    for minutes, is_due in ((10**6, True), (0, True), (1, False), (24 * 60, True)):
+    for minutes in (10**6, 0, 1, 24 * 60):
         monkeypatch.setattr("dbml.database.claims.now_ms", partial(times.to_ms, at(minutes)))
-        assert is_claimed(database, "chore") != is_due
         run_claimed(database, "chore", lambda now=minutes: calls.append(now) or timedelta(days=1))
 
     assert calls == [10**6, 0, 24 * 60]
