@@ -5,6 +5,7 @@ Each check imports what it needs, so that a broken library does not stop the one
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal
 
 from sqlalchemy.exc import DBAPIError
@@ -14,11 +15,19 @@ from dbml.alerts.targets import URL_VARIABLE, open_targets
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.errors import DbmlError
-from dbml.operations.libraries import require_libraries
+from dbml.learning.families.catalog import FAMILIES, require_library
 from dbml.times import DAY_MS, from_ms, now_ms
 
 LEAST_VERSIONS = {"sqlite": (3, 35), "postgresql": (12,), "oracle": (19,)}
 MOST_CLOCK_GAP_SECONDS = 30
+OTHER_LIBRARIES = {
+    "onnxruntime": "Scoring",
+    "scipy.stats": "Training",
+    "onnx": "Training",
+    "optuna": "Tuning",
+    "matplotlib": "A report",
+    "apprise": "Sending alerts",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,17 @@ def doctor(database: Database) -> list[Check]:
 
 
 def _libraries(_: Database) -> str:
-    require_libraries()
+    users = {library: f"The {name} family" for name in reversed(FAMILIES) for library in FAMILIES[name].libraries}
+    faults = []
+    for library, user in (users | OTHER_LIBRARIES).items():
+        try:
+            # Only the deep extra brings torch.
+            if library != "torch" or find_spec(library):
+                require_library(library, user)
+        except DbmlError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise DbmlError(" ".join(faults))
     return "The libraries for training, scoring and alerts can be imported."
 
 

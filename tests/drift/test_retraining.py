@@ -158,7 +158,7 @@ def test_a_clock_that_was_a_year_ahead_holds_nothing_up(database, set_day, monke
     monkeypatch.setattr(RemainingTime, "check", lambda *_: None)
     monkeypatch.setattr(RemainingTime, "train", lambda *_, **__: Trained(1, is_promoted=False, message="The same."))
     monkeypatch.setattr(
-        train_job, "run_apart", lambda *_: run_claimed(database, "train", lambda: results.extend(retrain(database)))
+        train_job, "run_apart", lambda *_: results.extend(retrain(database))
     )
     set_day(HISTORY_DAYS + 365)
     with_a_model(database)

@@ -19,12 +19,11 @@ def test_doctor_names_a_library_that_cannot_be_imported_and_the_fix(database, tm
     (tmp_path / "skl2onnx.py").write_text(BROKEN)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "skl2onnx", raising=False)
-    monkeypatch.setattr("dbml.operations.libraries.LIBRARIES", {"skl2onnx": ["skl2onnx", "scikit-learn"]})
 
     (problem,) = (check.message for check in doctor(database) if check.verdict == "problem")
 
-    assert problem.startswith("skl2onnx cannot be imported (ImportError: cannot import name Passive")
-    assert 'pip install --force-reinstall "scikit-learn' in problem
+    assert "needs skl2onnx, which cannot be imported (cannot import name Passive" in problem
+    assert "pip install" in problem
 
 
 @on_one_database

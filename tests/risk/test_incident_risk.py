@@ -51,7 +51,7 @@ def trained(new_database, quick_search, tmp_path_factory):
 @pytest.fixture
 def fleet(trained):
     database = trained[0]
-    tables = ("scores", "kinds", "history", "announcements", "members", "experiment")
+    tables = ("scores", "kinds", "history", "members", "experiment")
     execute(database, *(f"delete from dbml_risk_{table}" for table in tables), "delete from dbml_alert_items")
     return database
 
