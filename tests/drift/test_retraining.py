@@ -157,9 +157,7 @@ def test_a_clock_that_was_a_year_ahead_holds_nothing_up(database, set_day, monke
     results = []
     monkeypatch.setattr(RemainingTime, "check", lambda *_: None)
     monkeypatch.setattr(RemainingTime, "train", lambda *_, **__: Trained(1, is_promoted=False, message="The same."))
-    monkeypatch.setattr(
-        train_job, "run_apart", lambda *_: results.extend(retrain(database))
-    )
+    monkeypatch.setattr(train_job, "run_apart", lambda *_: results.extend(retrain(database)))
     set_day(HISTORY_DAYS + 365)
     with_a_model(database)
     for day in (HISTORY_DAYS + 365, HISTORY_DAYS, HISTORY_DAYS + 1):
