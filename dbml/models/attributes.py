@@ -39,12 +39,13 @@ def encode_attributes(
     candidates = [max(_candidates(values[name], events), key=lambda found: found.evidence) for name in values]
     convincing = [candidate for candidate in candidates if candidate.evidence > least_evidence]
     live = _latest_values(newest, ignored).reindex(columns=values.columns).astype(object)
-    latest = newest.drop_duplicates("case_key", keep="last").rename(columns={"event_number": "event_count"})
+    firsts = live.groupby(newest["case_key"], sort=False).first()
+    latest = newest.groupby("case_key", sort=False).agg(event_count=("event_number", "max"), is_open=("is_open", "max"))
     slots = list(range(ATTRIBUTE_SLOTS))
     for chosen in sorted(convincing, key=lambda found: -found.evidence):
         if not slots:
             break
-        if is_hindsight(chosen.name, values[chosen.name], events, latest.assign(value=live[chosen.name])):
+        if is_hindsight(chosen.name, values[chosen.name], events, latest.assign(value=firsts[chosen.name])):
             yield Encoding(process_key, HINDSIGHT, 0, chosen.name, None)
             continue
         slot = slots.pop(0)

@@ -34,7 +34,7 @@ OUTCOMES |= {"late", "on_time", "met", "missed", "breached", "partial", "retried
 def is_hindsight(name: str, values: pd.Series, events: pd.DataFrame, newest: pd.DataFrame) -> bool:
     """`values` has the latest value at each of `events`, which are of finished cases.
 
-    `newest` has a row for each of the latest cases to start, newest first: value, event_count and is_open.
+    `newest` has a row for each of the latest cases to start, newest first: its first value, event_count and is_open.
     """
     rows = events.assign(value=values.astype(object), is_error=events["event_type"] == "error")
     by_case = rows.groupby("case_key", sort=False)

@@ -103,6 +103,20 @@ def test_one_open_run_shows_what_is_filled_in_later(database, placeholder, grade
     assert learned(database) == (set(honest(runs)), set(later))
 
 
+def test_an_attribute_that_changes_from_step_to_step_is_no_placeholder(database):
+    runs = nights(5, 200)
+    rows = [
+        (f"n{day}", at(day * DAY_MINUTES + number * night["total"]), step, step + "-" + "ab"[night["is_full"]])
+        for day, night in runs.iterrows()
+        for number, step in enumerate(STEPS if day < 199 else STEPS[:2])
+    ]
+    table = pd.DataFrame(rows, columns=["case_id", "occurred_at", "activity", "pool"])
+    database.settings.end_activities = {"*": ["push"]}
+    load_table(database, table, "orders")
+
+    assert learned(database) == ({"pool"}, set())
+
+
 def test_the_error_that_training_reports_holds_live(database):
     runs = nights(4, 460)
     load_nights(database, runs[:400], {"run_minutes": runs["total"].round()})
