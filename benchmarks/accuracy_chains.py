@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.accuracy_steps import cases_between, cases_by_start, loaded, predictions_for, timed_training
+from benchmarks.step_medians import step_medians
 from dbml.settings import Settings
 from dbml.times import MILLISECOND, from_ms
 
@@ -32,6 +33,8 @@ def run(name: str, file: Path, dialect: str, baseline_seconds: float, is_validat
         rows = predictions_for(database, scored[scored["state"] == "finished"], timedelta(minutes=1))
         actual = rows["actual_remaining_seconds"]
         baselines = {"last ten": _mean_minutes(rows["baseline_remaining_seconds"] - actual)}
+        medians = step_medians(database, cases, rows).sub(actual, axis="index").apply(_mean_minutes)
+        baselines["step medians"] = medians.min()
         if baseline_seconds:
             from benchmarks.thesis_models import thesis_errors  # here, as it needs torch
 
@@ -51,6 +54,7 @@ def run(name: str, file: Path, dialect: str, baseline_seconds: float, is_validat
         "MAE": mae,
         "MAE, statistics alone": _mean_minutes(rows["statistics_remaining_seconds"] - actual),
         **{f"MAE, {model}": error for model, error in baselines.items()},
+        "best step medians": medians.idxmin(),
         "MAE over the best baseline's": mae / min(baselines.values()),
         "coverage %": coverage,
         "coverage %, weekday t": weekday_coverage,
