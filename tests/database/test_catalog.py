@@ -21,7 +21,8 @@ def test_postgresql_carries_the_descriptions_as_comments(postgres_database):
     comments = select(
         postgres_database,
         "select relname, attname, obj_description(c.oid, 'pg_class'), col_description(c.oid, attnum) from pg_class c "
-        "join pg_attribute on attrelid = c.oid and attnum > 0 where relname like 'dbml%' and relkind in ('r', 'v')",
+        "join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped "
+        "where relname like 'dbml%' and relkind in ('r', 'v')",
     )
 
     assert sorted(comments) == sorted(
