@@ -22,16 +22,17 @@ MOST_ROUNDS = 300
 PATIENCE_ROUNDS, CLASSIFIER_PATIENCE_ROUNDS = 40, 15
 # One thread a fit: XGBoost's own wait for each other, and crawl on cores that a database also uses.
 COMMON = {"nthread": 1, "subsample": 0.8}
-DEFAULTS = {"max_depth": 6, "learning_rate": 0.08, "min_child_weight": 100, "colsample_bytree": 0.5, "max_bin": 64}
+# XGBoost smooths the quantile loss, so a row that is far off weighs little in a leaf and moves it slowly.
+DEFAULTS = {"max_depth": 6, "learning_rate": 0.15, "min_child_weight": 30, "colsample_bytree": 0.7, "max_bin": 64}
 # The ends of the interval rest on few cases each, so their trees are smaller.
-INTERVAL_PARAMETERS = {"max_depth": 4, "learning_rate": 0.15, "min_child_weight": 200}
+INTERVAL_PARAMETERS = {"max_depth": 4, "learning_rate": 0.5, "min_child_weight": 50}
 MEDIAN = 0.5
 
 
 class Boosting(Family):
     quantile_ranges: ClassVar[Mapping[str, Range]] = {
         "max_depth": Range(3, 8),
-        "learning_rate": Range(0.03, 0.2, log=True),
+        "learning_rate": Range(0.05, 0.3, log=True),
         "min_child_weight": Range(3.0, 300.0, log=True),
         "colsample_bytree": Range(0.3, 1.0),
     }
