@@ -13,7 +13,7 @@ FAMILIES = (DEFAULT_FAMILY, *family_names(Use.SEQUENCES))
 # Fitting holds matrices of every activity by every other.
 MOST_ACTIVITIES = 3000
 # In each list the default comes first. The networks' grid is the published one.
-RACE_GRID: dict[str, list[Any]] = {"effect_rounds": [8, 2, 0], "overlooks_absent": [True, False]}
+RACE_GRID: dict[str, list[Any]] = {"effect_rounds": [8, 2, 0]}
 NETWORK_GRID: dict[str, list[Any]] = {
     "has_embedding": [False, True],
     "layers": [1, 2],
@@ -41,7 +41,8 @@ def fit(family: str, log: Log, settings: Parameters, seed: int = 0) -> bytes:
         from dbml.structure.race.fitting import fit_race
         from dbml.structure.race.graph import export
 
-        return export(fit_race(log, **settings))
+        # A stored model may name a setting that the fit no longer has.
+        return export(fit_race(log, **{name: settings[name] for name in RACE_GRID if name in settings}))
     from dbml.structure.networks import NetworkSettings, fit_network
 
     return fit_network(log, NetworkSettings(family, **settings), seed)

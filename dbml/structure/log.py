@@ -63,10 +63,6 @@ class Log:
         numbers = np.arange(len(self.traces))[chosen]
         return Log([self.traces[number] for number in numbers], self.counts[numbers], self.token_count)
 
-    def with_unseen(self, variants: Sequence[Variant]) -> Log:
-        """The same log, with more variants that have no cases."""
-        return Log([*self.traces, *map(Trace.of, variants)], np.pad(self.counts, (0, len(variants))), self.token_count)
-
     @cached_property
     def variants(self) -> list[Variant]:
         return [trace.steps for trace in self.traces]

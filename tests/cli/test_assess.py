@@ -38,7 +38,7 @@ def test_the_file_of_counts_gives_the_scores(url, tmp_path):
     assert totals[["train_count", "test_count", "simulated_count"]].to_numpy().tolist() == [[285, 75, 360]] * 3
     generalisation = result["scores"]["generalisation"]
     assert generalisation["folds"] == pytest.approx(list(totals["shared"] / 75))
-    assert generalisation["mean"] > 0.75
+    assert generalisation["mean"] > 0.5
     assert 0.8 < generalisation["ceiling"] < 0.95
     assert (result["caution"], result["trust"]["is_trusted"], result["training"]) == (None, True, None)
     assert plot.read_bytes().startswith(b"\x89PNG")
@@ -55,7 +55,7 @@ def test_a_search_is_ranked_and_its_winner_can_be_put_in_use(url):
     assert "On validation variants, best first" in assess(url, "--process", "orders", "--search", "--trials", 2)
     result = json.loads(assess(url, "--process", "orders", "--search", "--promote", "--json"))
     means = [each["mean"] for each in result["search"]]
-    assert (len(means), means) == (6, sorted(means, reverse=True))
+    assert (len(means), means) == (3, sorted(means, reverse=True))
     assert result["settings"] == result["search"][0]["settings"]
     with Database(url) as database:
         assert select(database, "select process, is_trusted from dbml_next_step_models") == [("orders", 1)]

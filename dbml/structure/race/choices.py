@@ -12,8 +12,6 @@ from dbml.structure.log import Flags, Floats, Integers, Log
 from dbml.structure.race.model import Condition, Figures, Race, Rule
 from dbml.structure.race.places import enabled_pairs
 
-# The share of an unseen variant's probability that the likelihood overlooks. Below 1, it cannot all drain away there.
-OVERLOOKED = 0.98
 RATE_PENALTY, EFFECT_PENALTY = 0.05, 0.5
 MOST_ITERATIONS = 40
 MOST_COUNTED_TOKENS, MOST_COUNT, MOST_BLOCK_PAIRS = 48, 6, 100
@@ -24,7 +22,7 @@ BAN_CASES, FIRM_BAN_CASES, BAN_VARIANTS = 8, 50, 4
 
 
 class Choices:
-    """A pair is a state and a token that is enabled in it. Variants with no cases are those to be overlooked."""
+    """A pair is a state and a token that is enabled in it."""
 
     def __init__(self, log: Log, race: Race) -> None:
         self.log, self.size = log, log.token_count
@@ -102,20 +100,13 @@ class Choices:
         return bans
 
     def _evaluate(self, logits: Floats) -> tuple[Floats, Floats, float]:
-        """Each pair's probability and number of cases, and the log likelihood.
-
-        An overlooked variant is given the cases that the model expects of it, so its absence bends no rate.
-        """
+        """Each pair's probability and number of cases, and the log likelihood."""
         logits = logits - np.maximum.reduceat(logits, self.firsts)[self.group]
         rates = np.exp(logits)
         totals = np.add.reduceat(rates, self.firsts)
-        counts = self.log.counts
+        cases = self.log.counts[self.variant].astype(np.float64)
         surprises = (np.log(totals)[self.group] - logits)[self.is_chosen]
-        by_variant = -np.bincount(self.variant[self.is_chosen], surprises, len(counts))
-        overlooked = OVERLOOKED * np.exp(by_variant) * (counts == 0)
-        cases = counts + counts.sum() * overlooked / (1 - overlooked.sum())
-        likelihood = counts @ by_variant - counts.sum() * np.log1p(-overlooked.sum())
-        return rates / totals[self.group], cases[self.variant], float(likelihood)
+        return rates / totals[self.group], cases, -float(cases[self.is_chosen] @ surprises)
 
     def _design(self, effects: list[Rule]) -> csr_array:
         """A row per pair, and a column per weight."""

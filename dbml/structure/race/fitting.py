@@ -7,20 +7,16 @@ import numpy as np
 from dbml.structure.log import Flags, Log
 from dbml.structure.race.choices import Choices
 from dbml.structure.race.concurrency import find_concurrency
-from dbml.structure.race.graph import export
 from dbml.structure.race.model import Condition, Figures, Race, Rule
 from dbml.structure.race.places import FIRM_RUNS, find_places
-from dbml.structure.simulation import likely_variants, step_limit
 
 BAN_ROUNDS = 6
-# A variant that should have had this many cases, and has none, is absent for a reason that says nothing of the rates.
-ABSENT_CASES = 3
 # Rounds of effects are fewer in a large log, to keep within this many pairs in all.
 PAIR_BUDGET = 600_000
 LONG_CASE, SAMPLE_STATES, LEAST_SAMPLE = 50, 4000, 20
 
 
-def fit_race(log: Log, *, effect_rounds: int = 8, overlooks_absent: bool = True) -> Race:
+def fit_race(log: Log, *, effect_rounds: int = 8) -> Race:
     concurrent = find_concurrency(log)
     race = Race(log.token_count, find_places(log, concurrent), _loop_limits(log), [], np.zeros(log.token_count))
     sample = _sample(log)
@@ -28,14 +24,7 @@ def fit_race(log: Log, *, effect_rounds: int = 8, overlooks_absent: bool = True)
     if not len(choices.state) or not effect_rounds:
         return race
     rounds = min(effect_rounds, PAIR_BUDGET // len(choices.state) if sample is log else 1)
-    if not overlooks_absent or sample is not log or log.counts.max() < ABSENT_CASES:
-        return _add_effects(choices, race, rounds)
-    # Which variants are absent depends on the model, so they are listed again half way.
-    for share in (rounds // 2, rounds - rounds // 2):
-        likely = likely_variants(export(race), ABSENT_CASES / log.counts.sum(), step_limit(log))
-        absent = sorted(set(likely) - set(log.variants))
-        race = _add_effects(Choices(log.with_unseen(absent), race) if absent else choices, race, share)
-    return race
+    return _add_effects(choices, race, rounds)
 
 
 def _sample(log: Log) -> Log:
