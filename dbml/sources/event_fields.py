@@ -1,4 +1,4 @@
-"""Finds a log's fields by its headers and its values, and refuses one in which a status or a length would be lost."""
+"""Finds a log's fields by its headers and values. It refuses a log whose statuses, lengths or ids would be lost."""
 
 import re
 from collections.abc import Mapping
@@ -30,6 +30,8 @@ from dbml.sources.statuses import (
 MOST_STATUSES = 30
 # In so short a list, one known outcome is enough to ask about the rest.
 FEW_STATUSES = 5
+# Retries aside, a step comes once in a run.
+SINGLE_SHARE = 0.8
 OUTCOME = "status|result|outcome|conclusion|esito|stato|estado|statut|etat|état|ergebnis|resultado|r[eé]sultat"
 STATUS_LIKE = re.compile(
     rf".*({OUTCOME})(code|cd|id|flag|name|text)?|(run|job|step|task|exec)state|err(or)?(m.*|text)?"
@@ -64,6 +66,7 @@ class FieldFinder:
         self.statuses.header = self.fields.header(self.fields.status_field)
         if is_free and is_first:
             self._check_length(batch)
+            self._check_case_id(batch)
 
     def with_outcomes(self, batch: TextBatch, status: Integers) -> Integers:
         """A row may say in one column that a step has ended, and in another, such as a return code, that it failed."""
@@ -160,6 +163,20 @@ class FieldFinder:
                     f"no column is ended_at or duration, so no step would have a length (not used: "
                     f"{', '.join(candidates or unused) or 'none'}). Give --map ended_at=COLUMN or --map "
                     "duration=COLUMN:seconds, or --map ended_at= if there is none."
+                )
+
+    def _check_case_id(self, batch: TextBatch) -> None:
+        """With no id, each row is a whole case. That is wrong for steps that another column groups into runs."""
+        is_step = plain_name(self.fields.header("activity")).startswith(("step", "task", "activity"))
+        if "case_id" in self.fields or "case_id" in self.mapped or not is_step:
+            return
+        for name in self.fields.unused(self.names):
+            texts, size = batch.column(name), len(batch.positions)
+            steps = pc.binary_join_element_wise(texts, self.fields.read(batch, "activity"), "\n")
+            if not texts.null_count and len(texts.unique()) <= size / 2 and len(steps.unique()) > size * SINGLE_SHARE:
+                raise DbmlError(
+                    f"no column is case_id, but {name} groups its steps into runs. Give --map 'case_id={name}', "
+                    "or --map case_id= if each row is a whole run."
                 )
 
 

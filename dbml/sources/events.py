@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.database.ddl import NAME_LENGTH
+from dbml.errors import DbmlError
 from dbml.sources import shapes
 from dbml.sources.attributes import attribute_names, attributes_json, fingerprints
 from dbml.sources.columns import Fields, missing_field_notes
@@ -73,6 +74,11 @@ class EventReader:
             self.finder.see(batch)
             self.row_count += len(batch.positions) + len(batch.malformed)
             rows, rejections = self._understand(batch)
+            if self.times.skipped_hour_count and not self.options.timezone:
+                raise DbmlError(
+                    f"it has times in the hour that clocks skip in {self.times.zone.key}, the database's zone, so it "
+                    "is probably in another. Name its zone with --timezone, even if it is this one."
+                )
             yield self.repeated_hour.pass_certain(rows), rejections
         if (rows := self.repeated_hour.settled()) is not None:
             yield rows, NO_REJECTIONS

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
@@ -14,6 +15,7 @@ from dbml.schedules.runs import update_runs
 from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
 from dbml.sources.columns import EVENT_ALIASES, Aliases, known_names, match_columns
 from dbml.sources.dates import LONGEST_DATE
+from dbml.sources.files.text import TextBatch
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.reports import LoadReport
 from dbml.sources.times import NO_TIME, TimeReader
@@ -33,6 +35,10 @@ DEPENDENCY_ALIASES: Aliases = {
     "depends_on": ["waits_for parent upstream predecessor dependency"],
 }
 HOLIDAY_ALIASES: Aliases = {"holiday_date": ["date day", "holiday holidays"]}
+TYPICAL_CELLS = {
+    "deadline": r"(?i)^(\d\d?:\d\d(:\d\d)?( ?[AP]M)?|\+\d\w+)$",
+    "timezone": r"^(UTC|(Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)/\S+)$",
+}
 SPREADSHEET_DATE = re.compile(r"(?!\d{4}-|workday|every)[^*]*\d:\d\d(:\d\d)?( ?[AP]M)?|\d{5}([.,]\d+)?", re.IGNORECASE)
 # What exports write for an empty cell.
 NOTHING = re.compile(r"null|\\n|n/a|nan|-", re.IGNORECASE)
@@ -54,12 +60,21 @@ def _rows(loading: Loading, aliases: Aliases, required: Collection[str]) -> Iter
         if unused := [
             name for name in fields.unused(batch.cells.column_names) if batch.column(name).is_valid().true_count
         ]:
+            _refuse_lost_fields(batch, unused, aliases.keys() - fields.columns.keys() - loading.options.columns.keys())
             note = f"Columns that were not used: {listed(unused)}. The fields are {', '.join(aliases)}."
             report.notes += [note] * (note not in report.notes)
         columns = {field: fields.read(batch, field).to_pylist() for field in fields.columns}
         for index, position in enumerate(batch.positions.tolist()):
             row = {field: cells[index] for field, cells in columns.items() if cells[index] is not None}
             yield position, row | ({"process": process} if process and "process" in aliases else {})
+
+
+def _refuse_lost_fields(batch: TextBatch, unused: list[str], missing: Collection[str]) -> None:
+    """A run whose deadline is under an unknown header would never be late."""
+    for field in TYPICAL_CELLS.keys() & set(missing):
+        for name in unused:
+            if pc.all(pc.match_substring_regex(batch.column(name), TYPICAL_CELLS[field])).as_py():
+                raise DbmlError(f"{name} may be the {field}. Give --map '{field}={name}', or --map {field}= if not.")
 
 
 def _require(row: dict[str, str], position: int, *fields: str) -> None:

@@ -56,3 +56,11 @@ def test_a_zone_that_was_given_stays(database, logs, given):
     load_files(database, logs[1:])
     load_files(database, logs[1:], SYDNEY)
     assert zone(database) == given
+
+
+def test_a_time_that_the_assumed_zone_skips_shows_that_it_is_the_wrong_one(database, logs):
+    load_files(database, logs[:1], SYDNEY)
+    logs[1].write_text("process,start,end\nbackup,2025-10-05 02:30,2025-10-05 02:40\n")
+    with pytest.raises(DbmlError, match=r"clocks skip in Australia/Sydney.*--timezone"):
+        load_files(database, logs[1:])
+    assert load_files(database, logs[1:], SYDNEY).case_count == 1

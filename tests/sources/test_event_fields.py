@@ -99,3 +99,19 @@ def test_the_failed_run_has_its_error(database, tmp_path, log):
     (tmp_path / "log.csv").write_text(log("RC", "success", "failed"))
     load_files(database, [tmp_path / "log.csv"], LoadOptions(closed=True))
     assert select(database, "select case_id, error_count from dbml_cases") == [("0", 0), ("1", 1)]
+
+
+def test_steps_that_another_column_groups_are_not_whole_cases(tmp_path):
+    rows = [f"e{day},{step},2025-01-1{day} 22:00,2025-01-1{day} 22:40" for day in range(3) for step in "ab"]
+    with pytest.raises(DbmlError, match="--map 'case_id=esecuzione'"):
+        read(tmp_path, "\n".join(["esecuzione,step,start,end", *rows]))
+    assert len(set(read(tmp_path, None, columns={"case_id": ""}).column("activity")) - {None}) == 2
+
+
+@pytest.mark.parametrize(("field", "cell"), [("deadline", "05:30"), ("timezone", "Europe/Rome")])
+def test_a_schedule_loses_no_field_to_an_unknown_header(database, tmp_path, field, cell):
+    (tmp_path / "plan.csv").write_text(f"process,calendar,x\np,0 3 * * *,{cell}\n")
+    with pytest.raises(DbmlError, match=f"--map '{field}=x'"):
+        load_files(database, [tmp_path / "plan.csv"], LoadOptions("schedules"))
+    load_files(database, [tmp_path / "plan.csv"], LoadOptions("schedules", {field: "x"}))
+    assert select(database, f"select {field} from dbml_schedules") == [(cell,)]
