@@ -3,7 +3,7 @@
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.drift.task import Reference
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 from dbml.structure.runtime import NEXT_STEP
 from dbml.structure.training import train_next_steps
 
@@ -18,5 +18,5 @@ class NextStepTask:
     def check(self, session: Session, reference: Reference, now_ms: int) -> None:
         return None
 
-    def train(self, database: Database, *, tune: bool) -> Trained:
+    def train(self, database: Database, *, tune: bool) -> TrainingResult:
         return train_next_steps(database, reason="Trained on schedule.")

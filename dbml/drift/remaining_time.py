@@ -15,7 +15,7 @@ from dbml.drift.task import Reference
 from dbml.drift.windows import Windows, choose_windows, sample_weeks
 from dbml.learning import registry
 from dbml.learning.families.catalog import FAMILIES, why_unusable
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 from dbml.models import storage, training
 from dbml.models.features import moments_at_times
 from dbml.models.fitting import ModelSettings
@@ -59,7 +59,7 @@ class RemainingTime:
         findings += measure_error(session, windows, registry.active_key(session) or 0, errors)
         return DriftCheck(windows, findings + measure_durations(session, windows))
 
-    def train(self, database: Database, *, tune: bool) -> Trained:
+    def train(self, database: Database, *, tune: bool) -> TrainingResult:
         if tune:
             return training.train(database, model=training.AUTO)
         return training.train(database, settings=_settings_in_use(database))

@@ -13,7 +13,7 @@ from dbml.drift.checking import check_task, tasks_to_watch
 from dbml.drift.policy import Action
 from dbml.drift.task import Task
 from dbml.learning import registry
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 
 FAILED, TOO_LITTLE, BUSY = "failed", "too_little", "busy"
 
@@ -76,7 +76,7 @@ def _check_and_train(database: Database, task: Task, tune: bool | None, *, force
         trained = task.train(database, tune=action == "tune")
         outcome = _outcome(trained, first_new_key)
     except Exception as error:
-        trained, outcome = Trained(None, is_promoted=False, message=describe(error)), FAILED
+        trained, outcome = TrainingResult(None, is_promoted=False, message=describe(error)), FAILED
     with database.writing() as session:
         session.run(
             "drift/records#add_retraining",
@@ -93,7 +93,7 @@ def _check_and_train(database: Database, task: Task, tune: bool | None, *, force
     return Retraining(task.name, outcome, trained.message, action, cause, reason, trained.model_id)
 
 
-def _outcome(trained: Trained, first_new_key: int) -> str:
+def _outcome(trained: TrainingResult, first_new_key: int) -> str:
     if trained.model_id is None:
         return TOO_LITTLE
     if trained.is_promoted:

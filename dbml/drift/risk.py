@@ -13,7 +13,7 @@ from dbml.drift.findings import DriftCheck, Finding
 from dbml.drift.measures import measure_distances, measure_error
 from dbml.drift.task import Reference
 from dbml.drift.windows import REFERENCE_WEEKS, WEEK_MS, Windows, choose_windows, sample_weeks
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 from dbml.learning.runtime import Matrix
 from dbml.risk.model import STEP_FAILURE, read_model
 from dbml.risk.tasks import source_of, tasks_with_data
@@ -49,7 +49,7 @@ class RiskTask:
             findings += measure_error(session, windows, model.key, _brier_sums(scores, rows))
         return DriftCheck(windows, findings)
 
-    def train(self, database: Database, *, tune: bool) -> Trained:
+    def train(self, database: Database, *, tune: bool) -> TrainingResult:
         return train(database, self.name, tune=tune)
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.drift.findings import DriftCheck
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 
 
 @dataclass(frozen=True)
@@ -32,5 +32,5 @@ class Task(Protocol):
     def check(self, session: Session, reference: Reference, now_ms: int) -> DriftCheck | None:
         """None if there is nothing to measure. A model that cannot run is a DbmlError."""
 
-    def train(self, database: Database, *, tune: bool) -> Trained:
+    def train(self, database: Database, *, tune: bool) -> TrainingResult:
         """Fit a model and put it through the task's promotion gate."""

@@ -16,7 +16,7 @@ from dbml.learning.registry import NewModel
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingResult:
     """What came of a training. With too little history there is no model, and nothing changes."""
 
     model_id: int | None
@@ -24,7 +24,7 @@ class Trained:
     message: str
 
 
-def conclude(session: Session, model: NewModel, judgement: Judgement, judged_against: int | None) -> Trained:
+def conclude(session: Session, model: NewModel, judgement: Judgement, judged_against: int | None) -> TrainingResult:
     """A model that is not promoted is stored too, since it can still be put in use by hand."""
     if registry.active_key(session, model.task) != judged_against:
         judgement = Judgement("current", "The model in use changed while this one was judged against it.")
@@ -33,12 +33,12 @@ def conclude(session: Session, model: NewModel, judgement: Judgement, judged_aga
         registry.promote(session, model.task, key if judgement.use == "new" else None, judgement.reason)
     trained = f"{_title(model)} {key} ({model.family}) was trained on {_size(model)}"
     if judgement.use == "new":
-        return Trained(key, is_promoted=True, message=f"{trained} and is now in use. {judgement.reason}")
+        return TrainingResult(key, is_promoted=True, message=f"{trained} and is now in use. {judgement.reason}")
     advice = f"{_still_in_use(session, model)} `dbml models promote {key}` puts it in use."
-    return Trained(key, is_promoted=False, message=f"{trained} but not promoted. {judgement.reason} {advice}")
+    return TrainingResult(key, is_promoted=False, message=f"{trained} but not promoted. {judgement.reason} {advice}")
 
 
-def find_repeat(session: Session, model: NewModel) -> Trained | None:
+def find_repeat(session: Session, model: NewModel) -> TrainingResult | None:
     """Training is seeded, so unchanged history gives a stored model again, down to its last error."""
     binds = {"task": model.task, "family": model.family, "trained_case_count": model.trained_case_count}
     for stored in session.rows("models/registry#alike", **binds):
@@ -52,7 +52,7 @@ def find_repeat(session: Session, model: NewModel) -> Trained | None:
                 f"Nothing has changed: the same {_size(model)} gave {_title(model).lower()} {stored.model_key} again, "
                 f"so no new model was stored. {_still_in_use(session, model)}"
             )
-            return Trained(stored.model_key, is_promoted=False, message=message)
+            return TrainingResult(stored.model_key, is_promoted=False, message=message)
     return None
 
 

@@ -2,8 +2,6 @@
 
 import re
 
-import pyarrow as pa
-
 from dbml.database.session import Session
 from dbml.database.statements import render
 from dbml.errors import DbmlError
@@ -38,16 +36,13 @@ def compile_model(model: Model, dialect: str) -> str:
 
 def store_compiled(session: Session, model: Model | None) -> None:
     """Keep the SQL of the model that goes into use. While a job is installed, one with no SQL is refused."""
-    session.run("models/compiled#clear")
-    if model is None:
-        return
     try:
-        statement = compile_model(model, session.dialect)
+        statement = compile_model(model, session.dialect) if model else None
     except DbmlError:
         if session.value("models/compiled#job_interval") is not None:
             raise
-        return
-    session.insert("dbml_compiled_models", pa.table({"model_key": [model.key], "sql_text": [statement]}))
+        statement = None
+    session.run("models/compiled#store", sql_text=statement)
 
 
 def write_outputs_by_sql(session: Session, model: Model) -> None:

@@ -1,4 +1,4 @@
-"""Stores and reads remaining-time models: a registry version, with its cases, processes and encodings."""
+"""Stores and reads remaining-time models: a registry version, with its cases and encodings."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -12,6 +12,7 @@ from dbml.errors import DbmlError
 from dbml.learning import registry
 from dbml.learning.registry import REMAINING_TIME, NewModel
 from dbml.models.features import (
+    Encoding,
     compute_features,
     encodings_table,
     moments_at_events,
@@ -22,11 +23,14 @@ from dbml.models.features import (
 from dbml.models.replay import Errors
 from dbml.models.runtime import Model, write_outputs
 
+COVERED = "covered"
+
 
 def as_new_model(
     model: Model, cases: pd.DataFrame, settings: Mapping[str, object], validation: Errors, trained_until_ms: int
 ) -> NewModel:
     """`cases` has case_key and is_held_out."""
+    covered = [Encoding(key, COVERED, 0, None, None) for key in sorted(model.process_keys)]
     return NewModel(
         task=REMAINING_TIME,
         family=model.family,
@@ -38,8 +42,7 @@ def as_new_model(
         trained_case_count=len(cases),
         rows={
             "dbml_model_cases": pa.Table.from_pandas(cases[["case_key", "is_held_out"]], preserve_index=False),
-            "dbml_model_processes": pa.table({"process_key": pa.array(sorted(model.process_keys), pa.int64())}),
-            "dbml_model_encodings": encodings_table(model.encodings),
+            "dbml_model_encodings": encodings_table([*model.encodings, *covered]),
         },
     )
 
@@ -64,8 +67,10 @@ def read_model(session: Session, key: int, *, as_validated: bool = False) -> Mod
     version = registry.read_version(session, key, as_validated=as_validated)
     if version.task != REMAINING_TIME:
         raise DbmlError(f"Model {key} is for {version.task}, not remaining time. `dbml models` lists each one's task.")
-    process_keys = frozenset(session.result("models/registry#processes", model_key=key).scalars())
-    return Model(version.family, version.feature_names, version.parts, process_keys, key, read_encodings(session, key))
+    rows = read_encodings(session, key)
+    covered = frozenset(row.process_key for row in rows if row.kind == COVERED)
+    encodings = [row for row in rows if row.kind != COVERED]
+    return Model(version.family, version.feature_names, version.parts, covered, key, encodings)
 
 
 def known_cases(session: Session, key: int) -> pd.DataFrame:

@@ -27,7 +27,7 @@ from dbml.learning.families.catalog import (
     why_unusable,
 )
 from dbml.learning.gate import Judgement
-from dbml.learning.lifecycle import Trained, conclude, find_repeat
+from dbml.learning.lifecycle import TrainingResult, conclude, find_repeat
 from dbml.models import storage
 from dbml.models.compiled import compile_model, store_compiled
 from dbml.models.encodings import hindsight_note, learn_encodings
@@ -49,7 +49,7 @@ DEFAULT_TIME_LIMIT = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
-class Training(Trained):
+class Training(TrainingResult):
     case_count: int = 0
     validation: Errors | None = None
     family: str | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 from dbml.learning.runtime import Numbers
 from dbml.risk.fitting import Fitted
 from dbml.risk.thresholds import Threshold
@@ -12,7 +12,7 @@ from dbml.risk.validation import RiskFigures
 
 
 @dataclass(frozen=True)
-class RiskTraining(Trained):
+class RiskTraining(TrainingResult):
     task: str
     threshold: Threshold | None = None
     validation: RiskFigures | None = None

@@ -18,7 +18,7 @@ from dbml.history.refresh import refresh
 from dbml.learning import registry
 from dbml.learning.families.family import Parameters
 from dbml.learning.gate import Judgement
-from dbml.learning.lifecycle import Trained, conclude, find_repeat
+from dbml.learning.lifecycle import TrainingResult, conclude, find_repeat
 from dbml.learning.registry import NewModel
 from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, fit, is_usable
 from dbml.structure.gate import judge
@@ -35,7 +35,7 @@ APART_FROM_EVENTS = 500_000
 
 
 @dataclass(frozen=True)
-class StepTraining(Trained):
+class StepTraining(TrainingResult):
     """The counts are of the model in use afterwards. If there was nothing to fit, `model_id` is that one too."""
 
     process_count: int
@@ -161,7 +161,7 @@ def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: i
             if kept:
                 registry.promote(session, NEXT_STEP, None, reason)
             message = f"No next-step model: a process needs {LEAST_CASES} finished cases with steps."
-            trained = Trained(None, is_promoted=bool(kept), message=message)
+            trained = TrainingResult(None, is_promoted=bool(kept), message=message)
         elif parts != kept:
             judgement = Judgement("new", f"{reason} It is {_summary(parts)}.{lost}")
             trained = conclude(session, _as_new_model(parts), judgement, in_use)
@@ -171,7 +171,7 @@ def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: i
                 session, rejected, Judgement("current", lost.strip()), in_use
             )
         else:
-            trained = Trained(
+            trained = TrainingResult(
                 in_use, is_promoted=False, message=f"Next-step model {in_use} is up to date: {_summary(parts)}."
             )
     return StepTraining(**vars(trained), process_count=len(parts), trusted_count=_trusted_count(parts))

@@ -8,7 +8,7 @@ select topic from dbml_alert_items
 where topic in (
     select {{ topic }}
     from dbml_risk_scores s
-    join dbml_risk_thresholds t on t.model_key = s.model_key
+    join dbml_model_versions t on t.model_key = s.model_key
     where s.task = :task and t.threshold is not null and (s.probability < {{ alert_level }} * :clearing_share or s.is_silent = 1)
 );
 
@@ -17,7 +17,7 @@ select
     {{ topic }} as topic,
     s.subject_key, s.process, s.subject, s.moment_ms, s.valid_until_ms, s.probability, k.kind, k.kind_probability, p.process_key
 from dbml_risk_scores s
-join dbml_risk_thresholds t on t.model_key = s.model_key
+join dbml_model_versions t on t.model_key = s.model_key
 join dbml_risk_kinds k on k.task = s.task and k.subject_key = s.subject_key and k.kind_rank = 1
 left join dbml_processes p on p.process = s.process
 left join dbml_risk_members m on s.task = 'incident_risk' and m.entity_key = s.subject_key

@@ -1,4 +1,5 @@
 -- The lookup rows of one model: the active one, unless the caller fills the table itself. By kind:
+--   covered: the model answers for this process
 --   caseload: the process is a caseload, and code is the unit of its predictions, in milliseconds
 --   activity: code stands for activity `subject` in an event of type `label`
 --   landmark: activity `subject` has slot number `code`

@@ -1,4 +1,4 @@
--- Models as SQL. dbml_compiled_models holds the statement of the model in use, for the in-database job.
+-- Models as SQL. dbml_active_models holds the statement of the model in use, for the in-database job.
 
 -- name: statement
 {% set model_key = model_key | default(1) %}
@@ -10,22 +10,19 @@ with inputs as {{ materialized }} (
         {% endfor %}
         {{ bigint("0") }} as wide_zero, moment_key
     from dbml_work_features
-    where process_key in (select process_key from dbml_model_processes where model_key = {{ model_key }})
+    where process_key in (select process_key from dbml_model_encodings where kind = 'covered' and model_key = {{ model_key }})
 )
 select moment_key, {{ model_key }}, {{ parts | default(["a0", "a0", "a0"]) | join(",\n") }}
 from inputs;
 
 -- name: stored
-select sql_text from dbml_compiled_models where model_key = :model_key;
+select sql_text from dbml_active_models where model_key = :model_key;
 
--- name: clear
-delete from dbml_compiled_models;
+-- name: store
+update dbml_active_models set sql_text = :sql_text where task = 'remaining_time';
 
 -- name: job_interval
 select installed_job_every_ms from dbml_state;
 
 -- name: active
-select compiled.sql_text
-from dbml_active_models pointer
-left join dbml_compiled_models compiled on compiled.model_key = pointer.model_key
-where pointer.task = 'remaining_time' and pointer.model_key is not null;
+select sql_text from dbml_active_models where task = 'remaining_time' and model_key is not null;

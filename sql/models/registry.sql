@@ -17,7 +17,7 @@ insert into dbml_model_parts (model_key, part, checksum, onnx) values (:model_ke
 -- name: point_to
 insert into dbml_active_models (task, since_ms)
 select {{ text(":task") }}, 0 {{ from_nothing }} where not exists (select 1 from dbml_active_models where task = :task);
-update dbml_active_models set model_key = :model_key, since_ms = :now_ms where task = :task;
+update dbml_active_models set model_key = :model_key, since_ms = :now_ms, sql_text = null where task = :task;
 
 insert into dbml_model_changes (change_number, task, model_key, undo_number, changed_ms, reason)
 values (
@@ -54,9 +54,6 @@ select part, checksum, onnx
 from dbml_model_parts
 where model_key = :model_key and (:with_trial = 1 or substr(part, 1, 6) <> 'trial_')
 order by case when substr(part, 1, 6) = 'trial_' then 1 else 0 end;
-
--- name: processes
-select process_key from dbml_model_processes where model_key = :model_key;
 
 -- name: cases
 select case_key, is_held_out from dbml_model_cases where model_key = :model_key;

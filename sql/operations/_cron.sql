@@ -12,7 +12,7 @@
     where rolcanlogin and not pg_has_role(oid, current_user, 'member')
         and (
             has_table_privilege(oid, 'dbml_job_statements', 'insert, update')
-            or has_table_privilege(oid, 'dbml_compiled_models', 'insert, update')
+            or has_table_privilege(oid, 'dbml_active_models', 'insert, update')
         )
         and not pg_has_role(oid, (select relowner from pg_class where oid = to_regclass('dbml_state')), 'member')
 ){% endset %}

@@ -60,7 +60,7 @@ for active in (
         {% for part in ["point", "low", "high"] %}
         || ', prediction(dbml_model_' || active.model_key || '_{{ part }} using ' || tick_inputs || ')'
         {% endfor %}
-        || ' from dbml_work_features where process_key in (select process_key from dbml_model_processes where model_key = '
+        || ' from dbml_work_features where process_key in (select process_key from dbml_model_encodings where kind = ''covered'' and model_key = '
         || active.model_key || ')';
 end loop;
 {%- endmacro %}

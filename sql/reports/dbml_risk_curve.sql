@@ -6,7 +6,6 @@ select
     p.expected_precision,
     p.least_precision,
     p.expected_recall,
-    case when p.threshold = t.threshold then 1 else 0 end as is_chosen
+    case when p.threshold = m.threshold then 1 else 0 end as is_chosen
 from dbml_risk_points p
 join dbml_model_versions m on m.model_key = p.model_key
-left join dbml_risk_thresholds t on t.model_key = p.model_key

@@ -2,7 +2,7 @@
 {% macro scores_with_kinds() -%}
 dbml_risk_scores s
 join dbml_risk_kinds k on k.task = s.task and k.subject_key = s.subject_key
-left join dbml_risk_thresholds t on t.model_key = s.model_key
+left join dbml_model_versions t on t.model_key = s.model_key
 {%- endmacro %}
 
 {# The threshold is applied on reading, so a new one takes effect at once. #}

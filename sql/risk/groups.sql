@@ -10,14 +10,14 @@
 {%- endmacro %}
 
 -- name: experiment
-select control_share, attribute_names, seed from dbml_risk_experiment;
+select control_share, control_attributes as attribute_names, control_seed as seed from dbml_state where control_share is not null;
 
 -- name: start
-insert into dbml_risk_experiment (only_row, control_share, attribute_names, seed) values (1, :control_share, :attribute_names, :seed);
+update dbml_state set control_share = :control_share, control_attributes = :attribute_names, control_seed = :seed;
 
 -- name: stop
 delete from dbml_risk_members;
-delete from dbml_risk_experiment;
+update dbml_state set control_share = null, control_attributes = null, control_seed = null;
 
 -- name: attribute_names
 select name from dbml_series where role = 'attribute' order by name;

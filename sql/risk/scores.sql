@@ -24,7 +24,7 @@ where s.task = 'step_failure' and s.subject_key < 0
 insert into dbml_risk_history (task, subject_key, moment_ms, model_key, probability, is_flagged)
 select s.task, s.subject_key, s.moment_ms, s.model_key, s.probability, {{ is_flagged() }}
 from dbml_risk_scores s
-left join dbml_risk_thresholds t on t.model_key = s.model_key
+left join dbml_model_versions t on t.model_key = s.model_key
 where s.task = :task and s.scored_ms = :now_ms and s.probability is not null and (
     select count(*) from dbml_risk_history h
     where h.task = s.task and h.subject_key = s.subject_key and h.moment_ms > s.moment_ms - :spacing_ms
@@ -40,14 +40,14 @@ select
     coalesce(sum(s.is_silent), 0) as silent_count,
     count(case when s.valid_until_ms < :now_ms and s.is_silent = 0 then 1 end) as expired_count
 from dbml_risk_scores s
-left join dbml_risk_thresholds t on t.model_key = s.model_key
+left join dbml_model_versions t on t.model_key = s.model_key
 where s.task = :task;
 
 -- name: highest
 select s.process, s.subject, s.probability, {{ is_flagged() }} as is_flagged, k.kind, k.kind_probability
 from dbml_risk_scores s
 join dbml_risk_kinds k on k.task = s.task and k.subject_key = s.subject_key and k.kind_rank = 1
-left join dbml_risk_thresholds t on t.model_key = s.model_key
+left join dbml_model_versions t on t.model_key = s.model_key
 where s.task = :task and s.is_silent = 0
 order by s.probability desc, s.subject_key {{ first_rows(10) }};
 

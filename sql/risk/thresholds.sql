@@ -7,8 +7,7 @@ where model_key = :model_key
 order by point_number;
 
 -- name: chosen
-select wanted_precision, threshold from dbml_risk_thresholds where model_key = :model_key;
+select wanted_precision, threshold from dbml_model_versions where model_key = :model_key and wanted_precision is not null;
 
 -- name: choose
-delete from dbml_risk_thresholds where model_key = :model_key;
-insert into dbml_risk_thresholds (model_key, wanted_precision, threshold) values (:model_key, :wanted_precision, :threshold);
+update dbml_model_versions set wanted_precision = :wanted_precision, threshold = :threshold where model_key = :model_key;

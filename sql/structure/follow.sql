@@ -7,27 +7,24 @@
 -- name: state
 select
     (select model_key from dbml_active_models where task = 'next_step') as active_key,
-    (select model_key from dbml_followed_model) as followed_key,
+    (select followed_key from dbml_active_models where task = 'next_step') as followed_key,
     case when (select min(due_ms) from dbml_case_queue where consumer = 'next_step') <= :now_ms then 1 else 0 end as is_due
 {{ from_nothing }};
 
 -- name: take_up_model
 delete from dbml_case_queue where consumer = 'next_step';
-{% for table in ["dbml_followed_model", "dbml_likely_steps"] %}
-delete from {{ table }};
-{% endfor %}
-insert into dbml_followed_model (model_key)
-select model_key from dbml_active_models where task = 'next_step' and model_key is not null;
+delete from dbml_likely_steps;
+update dbml_active_models set followed_key = model_key where task = 'next_step';
 {{ run("structure/follow#add_cases", cases="dbml_case_facts") }}
 
 -- name: add_cases
 -- A case that had ended when its model was trained is history, and is not judged.
 insert into dbml_case_queue (consumer, case_key, due_ms)
 select 'next_step', c.case_key, c.started_ms
-from dbml_followed_model followed
+from (select followed_key from dbml_active_models where followed_key is not null) followed
 cross join {{ cases | default("dbml_changed_cases") }} listed
 {{ lookup }} dbml_case_facts c on c.case_key = listed.case_key
-{{ lookup }} dbml_step_models m on m.model_key = followed.model_key and m.process_key = c.process_key
+{{ lookup }} dbml_step_models m on m.model_key = followed.followed_key and m.process_key = c.process_key
 where (c.ended_ms is null or c.ended_ms > m.trained_until_ms)
     and (select 1 from dbml_case_queue known where known.consumer = 'next_step' and known.case_key = c.case_key) is null
 order by c.case_key;

@@ -19,7 +19,7 @@ from dbml.drift.retraining import retrain
 from dbml.errors import DbmlError
 from dbml.jobs import train as train_job
 from dbml.learning import registry
-from dbml.learning.lifecycle import Trained
+from dbml.learning.lifecycle import TrainingResult
 from dbml.models import management, training
 from dbml.models.fitting import ModelSettings
 from dbml.settings import Settings
@@ -104,7 +104,7 @@ def test_a_failed_training_is_recorded_once_and_stays_due(database, set_day, mon
 def test_a_check_that_fails_is_reported_and_does_not_stop_training_by_age(database, set_day, monkeypatch):
     with_a_model(database)
     monkeypatch.setattr(RemainingTime, "check", lambda *_: 1 / 0)
-    monkeypatch.setattr(RemainingTime, "train", lambda *_, **__: Trained(2, is_promoted=True, message="Done."))
+    monkeypatch.setattr(RemainingTime, "train", lambda *_, **__: TrainingResult(2, is_promoted=True, message="Done."))
 
     (early,) = retrain(database)
     set_day(HISTORY_DAYS + 7)
@@ -120,7 +120,7 @@ def test_two_copies_do_not_train_at_once(database, set_day, monkeypatch):
     def train(*_, **__):
         with Database(database.url) as other:
             inner.extend(retrain(other))
-        return Trained(None, is_promoted=False, message="Too little.")
+        return TrainingResult(None, is_promoted=False, message="Too little.")
 
     load(database, nights(range(3), "orders"))
     monkeypatch.setattr(RemainingTime, "train", train)
@@ -156,7 +156,9 @@ def test_a_rollback_stands_for_a_period(database, set_day, monkeypatch):
 def test_a_clock_that_was_a_year_ahead_holds_nothing_up(database, set_day, monkeypatch):
     results = []
     monkeypatch.setattr(RemainingTime, "check", lambda *_: None)
-    monkeypatch.setattr(RemainingTime, "train", lambda *_, **__: Trained(1, is_promoted=False, message="The same."))
+    monkeypatch.setattr(
+        RemainingTime, "train", lambda *_, **__: TrainingResult(1, is_promoted=False, message="The same.")
+    )
     monkeypatch.setattr(train_job, "run_apart", lambda *_: results.extend(retrain(database)))
     set_day(HISTORY_DAYS + 365)
     with_a_model(database)
@@ -195,7 +197,7 @@ def test_training_keeps_the_settings_in_use_and_tuning_searches(database, set_da
 
     def train(_, **options):
         calls.append(options)
-        return Trained(1, is_promoted=False, message="The same again.")
+        return TrainingResult(1, is_promoted=False, message="The same again.")
 
     with_a_model(database)
     execute(database, """update dbml_model_versions set settings = '{"family": "forest", "settings": {"a": 1}}'""")

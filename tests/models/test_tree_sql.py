@@ -62,7 +62,8 @@ def test_sql_answers_as_onnx_on_ties_gaps_deep_trees_and_joined_graphs(database,
             "(x double precision, y double precision, z double precision, moment_key bigint, process_key bigint)"
         )
         session.insert("dbml_work_features", pa.Table.from_pandas(features))
-        session.insert("dbml_model_processes", pa.table({"model_key": [7, 7], "process_key": [1, 2]}))
+        covered = {"model_key": [7, 7], "process_key": [1, 2], "kind": ["covered"] * 2, "subject": [0, 0]}
+        session.insert("dbml_model_encodings", pa.table(covered))
         session.clear("dbml_work_outputs")
         session.run_text(compile_model(model, database.dialect))
         found = pd.read_sql("select * from dbml_work_outputs order by moment_key", session.connection)

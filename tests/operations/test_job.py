@@ -104,7 +104,7 @@ def test_a_broken_source_or_model_does_not_stop_the_procedure(postgres_database)
     execute(database, "create table log (id int primary key, case_id text, occurred_at timestamptz)")
     attach(database, "gone", AttachOptions(table="log"))
     install_job(database)
-    execute(database, "drop table log", "update dbml_compiled_models set sql_text = 'nonsense'")
+    execute(database, "drop table log", "update dbml_active_models set sql_text = 'nonsense'")
 
     call_procedure(database, NOW)
 

@@ -51,8 +51,9 @@ def trained(new_database, quick_search, tmp_path_factory):
 @pytest.fixture
 def fleet(trained):
     database = trained[0]
-    tables = ("scores", "kinds", "history", "members", "experiment")
+    tables = ("scores", "kinds", "history", "members")
     execute(database, *(f"delete from dbml_risk_{table}" for table in tables), "delete from dbml_alert_items")
+    execute(database, "update dbml_state set control_share = null")
     return database
 
 
@@ -197,7 +198,7 @@ def test_the_doctor_notes_a_model_that_flags_nothing(fleet):
         return next(check for check in doctor(fleet) if check.name == "risk")
 
     assert check().verdict == "ok"
-    execute(fleet, "update dbml_risk_thresholds set threshold = null")
+    execute(fleet, "update dbml_model_versions set threshold = null")
     try:
         assert "flags nothing" in check().message
     finally:

@@ -96,10 +96,10 @@ def test_a_flag_raises_no_alert_while_failing_is_less_likely_than_not(trained, p
     database, threshold = trained[0], trained[1].threshold.threshold
     score(database, times.from_ms(END_MS))
     changes = f"update dbml_risk_scores set probability = {probability}", "update dbml_alert_items set topic = null"
-    execute(database, *changes, "update dbml_risk_thresholds set threshold = 0.1")
+    execute(database, *changes, "update dbml_model_versions set threshold = 0.1")
     with database.writing() as session:
         found = announce_risks(session, "step_failure", END_MS - 3_600_000, news=range(-9, 9))
-    execute(database, f"update dbml_risk_thresholds set threshold = {threshold}")
+    execute(database, f"update dbml_model_versions set threshold = {threshold}")
 
     assert found == count
 

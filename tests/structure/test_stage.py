@@ -94,7 +94,7 @@ def test_with_nothing_new_the_stage_is_one_query(trained):
         follow(trained, 6)
     finally:
         hooks.remove(Engine, "before_cursor_execute", note)
-    assert sum("dbml_followed" in statement or "dbml_model" in statement for statement in statements) == 1
+    assert sum("followed_key" in statement or "dbml_model" in statement for statement in statements) == 1
 
 
 @on_one_database
