@@ -20,7 +20,6 @@ from benchmarks.harness import print_table, simulated_log, throwaway_database
 from dbml.database.connection import Database
 from dbml.models.training import train
 from dbml.monitoring.tick import score
-from dbml.settings import Settings
 from dbml.simulation.floor import draw_finishes
 from dbml.simulation.history import Simulation
 from dbml.sources.load import load_files, load_table
@@ -179,7 +178,7 @@ def warnings(forecasts: pd.DataFrame) -> list[dict[str, object]]:
     outcomes = runs.groupby(RUN).first()
     missed = is_missed(outcomes)
     rows = []
-    for threshold in sorted({0.3, Settings().alert_probability, 0.5, 0.7}):
+    for threshold in sorted({0.3, 0.4, 0.5, 0.7}):
         first_calls = runs[runs["miss_probability"] >= threshold].groupby(RUN)["tick_at"].min()
         leads = (outcomes["deadline_at"] - first_calls.reindex(outcomes.index)) / MINUTE
         rows.append(

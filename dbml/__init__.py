@@ -56,8 +56,8 @@ class Connection(SourceCommands, HistoryCommands, ModelCommands, MonitoringComma
             self.database = demo.open_empty(self._url, self._config)
             demo.build_demo(self.database, warn, demo.PLAY_FROM)
             warn(f"Open {server.url} to watch the simulated night, a minute every two seconds or so. Ctrl-C ends it.")
-            with demo.playing(self.database):
-                server.serve(self.database, is_simulated=True)
+            with demo.playing(self.database, warn) as problems:
+                server.serve(self.database, demo_problems=problems)
         return read_board(self.database)
 
     @command

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
 from dbml.database.connection import Database
+from dbml.database.health import describe
 from dbml.database.schema import migrate
 from dbml.errors import DbmlError
 from dbml.models.training import train
@@ -75,21 +77,31 @@ def build_demo(database: Database, report: Callable[[str], None], now: datetime 
 
 
 @contextmanager
-def playing(database: Database) -> Iterator[None]:
-    """Plays the night in the background, for as long as the block lasts."""
-    stop = Event()
+def playing(database: Database, report: Callable[[str], None]) -> Iterator[list[str]]:
+    """Plays the night in the background while the block lasts. The list grows with what goes wrong, for the page."""
+    stop, problems = Event(), list[str]()
+    # The first two take about as long as opening a browser, so the night starts when somebody is watching.
+    parts: dict[str, Callable[[Database, datetime], object]] = {
+        "The risk screen stays empty.": add_fleet,
+        "Next steps are not predicted.": train_next_steps,
+        "The simulated night has stopped.": partial(play_night, stop=stop),
+    }
 
     def play() -> None:
-        # These take about as long as opening a browser, so the night starts when somebody is watching.
-        for prepare in (add_fleet, train_next_steps):
-            if not stop.is_set():
-                prepare(database, PLAY_FROM)
-        play_night(database, PLAY_FROM, stop)
+        for loss, part in parts.items():
+            try:
+                if not stop.is_set():
+                    part(database, PLAY_FROM)
+            except BaseException as error:
+                problems.append(f"{loss} {describe(error)}")
+                report(problems[-1])
+        if not stop.is_set() and not problems:
+            report("The simulated night is over. The page keeps its last minute until Ctrl-C.")
 
     player = Thread(target=play, daemon=True)
     player.start()
     try:
-        yield
+        yield problems
     finally:
         stop.set()
         player.join()

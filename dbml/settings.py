@@ -27,10 +27,12 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="DBML_", extra="forbid", hide_input_in_errors=True)
 
-    # These three are stored in the database, so that every client agrees. None keeps what is stored.
+    # These four are stored in the database, so that every client agrees. None keeps what is stored.
     timezone: str | None = None
     interval_level: float | None = Field(default=None, ge=0.5, le=0.99)
     end_activities: dict[str, list[str]] | None = None
+    # A deadline is at risk from this probability of a miss on. It starts at 0.4, under a half, to warn early.
+    alert_probability: float | None = Field(default=None, gt=0, le=1)
 
     event_types: dict[str, str] = Field(default_factory=dict)
     # Patterns for attributes that training must not use, such as those filled in when a case ends.
@@ -55,9 +57,6 @@ class Settings(BaseSettings):
     retrain_on: list[Literal["drift", "error", "published_drift"]] = ["drift", "error"]
     retrain_cooldown: Duration = timedelta(days=3)
     tune_every: DurationOrNever = None
-
-    # A deadline is at risk from this probability of a miss on. It is under a half, to warn early.
-    alert_probability: float = Field(default=0.4, gt=0, le=1)
 
     @field_validator("timezone")
     @classmethod

@@ -1,11 +1,16 @@
 from datetime import timedelta
+from queue import SimpleQueue
 from threading import Event
+
+import httpx
 
 from dbml import demo
 from dbml.database.connection import Database
 from dbml.sources.load import load_table
 from dbml.sources.options import LoadOptions
+from dbml.web.app import create_app
 from tests.support.nights import select
+from tests.support.web import serving
 
 
 def test_the_played_night_has_a_chain_fail_and_its_dependants_go_late(tmp_path, monkeypatch):
@@ -26,3 +31,19 @@ def test_the_played_night_has_a_chain_fail_and_its_dependants_go_late(tmp_path, 
     assert "late" in set(board.loc[board["cause_process"] == "invoices_staging_5", "trouble"])
     demo.remove_earlier_demo()
     assert not demo.DEMO_FILE.exists()
+
+
+def test_a_player_that_dies_says_so_on_the_terminal_and_the_page(database, monkeypatch):
+    def fail(*_, **__):
+        raise ImportError("no such library")
+
+    for part in ("add_fleet", "train_next_steps", "play_night"):
+        monkeypatch.setattr(demo, part, fail)
+    said = SimpleQueue()
+
+    with demo.playing(database, said.put) as problems, serving(create_app(database, demo_problems=problems)) as url:
+        lines = [said.get(timeout=60) for _ in range(3)]
+        status = httpx.get(f"{url}/api/status", trust_env=False, timeout=60).json()
+
+    assert lines[-1].startswith("The simulated night has stopped. ImportError: no such library")
+    assert [job["problem"] for job in status["troubled_jobs"]] == lines

@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from dbml.alerts.kinds import ANOMALY, AT_RISK, BLOCKED, JOB_FAILED, MISSED, OVERDUE
 from dbml.database.session import Session
-from dbml.database.stored_settings import stored_zone
+from dbml.database.stored_settings import stored_alert_probability, stored_zone
 from dbml.schedules.clock import spoken_time
 from dbml.times import DAY_MS, HOUR_MS, from_ms
 
@@ -60,7 +60,7 @@ class RunConditions:
     def __init__(self, session: Session, now_ms: int, since_ms: int | None) -> None:
         self.session, self.now_ms, self.since_ms = session, now_ms, since_ms
         self.now = from_ms(now_ms).astimezone(stored_zone(session))
-        self.threshold = session.settings.alert_probability
+        self.threshold = stored_alert_probability(session)
 
     def __iter__(self) -> Iterator[Condition]:
         rows = self.session.rows("alerts/conditions#runs", least_probability=self.threshold * CLEARING_SHARE)

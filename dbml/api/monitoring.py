@@ -88,7 +88,7 @@ class MonitoringCommands(Commands):
         """A report view, with the same types on every database. The read-only BI role may call this.
 
         `_at` columns are UTC times, `_local` and `_date` ones have no zone, `is_` ones are booleans, whole numbers are
-        nullable, and names and case ids are text. The rows have no fixed order.
+        nullable, and names and case ids are text.
 
         Args:
             view: Such as dbml_predictions or dbml_cases.

@@ -17,7 +17,7 @@ from dbml.terminal import printable, say
 
 if TYPE_CHECKING:
     from dbml.forecast.what_if import WhatIf
-    from dbml.monitoring.board import Board, Flag, FlaggedCase, ForecastRun
+    from dbml.monitoring.board import Board, Flag, FlaggedCase, ForecastRun, LatestTick
     from dbml.monitoring.core import Tick
     from dbml.monitoring.process_view import ProcessView
 
@@ -51,7 +51,9 @@ def print_board(board: Board, *, show_all: bool = False) -> None:
         now = board.scored_at.astimezone(ZoneInfo(board.timezone))
         states = Counter([case.state for case in board.cases] + [run.state for run in board.runs])
         counts = ", ".join(f"{count:,} {state.replace('_', ' ')}" for state, count in states.items())
-        say(f"{now:%a %Y-%m-%d %H:%M} ({board.timezone}): {counts or 'no open cases, and nothing due within a day'}")
+        calm = "no run is known, but see below" if board.notes else "no open cases, and nothing due within a day"
+        say(f"{now:%a %Y-%m-%d %H:%M} ({board.timezone}): {counts or calm}")
+        _print_notes(board)
         outlook = ["ETA", f"{board.interval_level:.0%} range", "deadline", "miss"]
         cases = board.cases if show_all else board.cases[:SHOWN_CASES]
         _print_lines(["process", "case", "state", *outlook], (_case_line(case, now) for case in cases))
@@ -60,8 +62,8 @@ def print_board(board: Board, *, show_all: bool = False) -> None:
         hidden = {"open case": len(board.cases) - len(cases), "waiting run": len(board.runs) - len(runs)}
         if left_out := " and ".join(counted(count, f"more {what}") for what, count in hidden.items() if count):
             say(f"\n--all lists {left_out}.")
-    for note in board.notes:
-        say(note)
+    else:
+        _print_notes(board)
 
 
 def print_process(view: ProcessView) -> None:
@@ -76,11 +78,13 @@ def print_process(view: ProcessView) -> None:
         if names:
             more = f" and {len(names) - SHOWN_NAMES:,} more" * (len(names) > SHOWN_NAMES)
             _print_note(f"{heading}: {', '.join(names[:SHOWN_NAMES])}{more}", indent="")
+    if view.usual_seconds is not None:
+        say(f"Usually takes {duration(view.usual_seconds)}")
     if view.outcomes:
         outcomes = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in view.outcomes.items())
         say(f"Last {sum(view.outcomes.values())} scheduled runs: {outcomes}")
+    _print_notes(view)
     if view.scored_at is None:
-        say("Nothing has been scored yet. Run `dbml score` once, or `dbml run` to keep scoring.")
         return
     now = view.scored_at.astimezone(ZoneInfo(view.timezone))
     if not view.runs:
@@ -99,8 +103,6 @@ def print_process(view: ProcessView) -> None:
     headers = ["state", "due", "start", "ETA", f"{view.interval_level:.0%} range", "deadline", "miss"]
     _print_lines(["critical path", *headers], (line(run, run.case_key) for run in view.critical_path))
     _print_lines(["its other runs", *headers], (line(run, run.case_key) for run in view.runs[1 : SHOWN_FLAGS + 1]))
-    if view.is_stale:
-        say("\nThis is stale: no tick has run lately. Run `dbml score`, or check on `dbml run`.")
 
 
 def print_what_if(result: WhatIf) -> None:
@@ -125,12 +127,18 @@ def print_what_if(result: WhatIf) -> None:
         say("That process does not wait behind it, so its forecast would not change.")
 
 
+def _print_notes(tick: LatestTick) -> None:
+    """They come before the runs, which they may make wrong."""
+    for note in tick.notes:
+        say(f"! {note}")
+
+
 def _worth_showing(board: Board) -> list[ForecastRun]:
     """All that are held up or in trouble; then, while there is room, the first run of other processes."""
     shown: list[ForecastRun] = []
     processes = {case.process for case in board.cases}
     for run in board.runs:
-        if run.state != "waiting" or (run.process not in processes and len(shown) < SHOWN_RUNS):
+        if run.standing != "waiting" or (run.process not in processes and len(shown) < SHOWN_RUNS):
             shown.append(run)
         processes.add(run.process)
     return shown[: 4 * SHOWN_RUNS]

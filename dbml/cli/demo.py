@@ -24,7 +24,8 @@ def print_demo(board: Board, serve: bool, db: str | None) -> None:
     if serve:
         return
     say()
-    print_board(replace(board, notes=[]))
+    # By the wall clock, a simulated night is long past.
+    print_board(replace(board, notes=[note for note in board.notes if "stale" not in note]))
     # The URL may hold a password, so the user is left to fill it in.
     target = "--db URL" if db else f"--db sqlite:///{DEMO_FILE}"
     say(f"\nAll of it is simulated, and lives in {'that database' if db else DEMO_FILE}. Commands to try:")

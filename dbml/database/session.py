@@ -63,7 +63,7 @@ class Session:
         """Rows as dataclasses, whose fields pick the columns. An `_at` column becomes a time in UTC."""
         names = [field.name for field in fields(record)]
         rows = self.result(name, **binds).mappings()
-        return [record(*(_as_utc(row[name]) if name.endswith("_at") else row[name] for name in names)) for row in rows]
+        return [record(*(as_utc(row[name]) if name.endswith("_at") else row[name] for name in names)) for row in rows]
 
     def frame(self, name: str, /, **binds: object) -> pd.DataFrame:
         result = self.result(name, **binds)
@@ -104,7 +104,7 @@ def as_frame(result: CursorResult[*tuple[Any, ...]], rows: Sequence[Row[*tuple[A
     return pd.DataFrame.from_records(list(map(tuple, rows)), columns=list(result.keys()), coerce_float=True)
 
 
-def _as_utc(value: datetime | str | None) -> datetime | None:
+def as_utc(value: datetime | str | None) -> datetime | None:
     """SQLite gives text, Oracle a time without a zone, and PostgreSQL one in the session's zone."""
     if value is None:
         return None

@@ -24,6 +24,10 @@ def stored_interval_level(session: Session) -> float:
     return float(session.rows("settings/stored#read")[0].interval_level or DEFAULT_INTERVAL_LEVEL)
 
 
+def stored_alert_probability(session: Session) -> float:
+    return float(session.rows("settings/stored#read")[0].alert_probability)
+
+
 def store_settings(session: Session, first_timezone: str | None = None) -> None:
     """Store what the config sets, and mark what that outdates for the next refresh.
 
@@ -39,6 +43,9 @@ def store_settings(session: Session, first_timezone: str | None = None) -> None:
     if level != stored.interval_level:
         session.run("settings/stored#set_interval_level", interval_level=level)
         session.run_each("settings/stored#add_t_quantile", _t_quantiles(level))
+
+    if settings.alert_probability not in {None, stored.alert_probability}:
+        session.run("settings/stored#set_alert_probability", alert_probability=settings.alert_probability)
 
     if settings.end_activities is not None:
         wanted = {(process, activity) for process, names in settings.end_activities.items() for activity in names}

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
-from sqlalchemy import Row
+import sqlalchemy as sa
 
 from dbml.database.connection import Database
-from dbml.database.session import Session
-from dbml.database.stored_settings import stored_interval_level, stored_zone
-from dbml.times import from_ms, now_ms
+from dbml.database.stored_settings import DEFAULT_INTERVAL_LEVEL
+from dbml.monitoring.views import Row, Views, field_names, reading_views, select_from
+from dbml.settings import Settings
+from dbml.times import find_zone, from_ms, now_ms
 
 OLD_EXPORT_AGE = timedelta(days=3)
 BACKTEST_SHARE = 0.3
+OPEN_STATES = ["running", "blocked"]
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,21 @@ class OpenCase:
     delay_seconds: float | None
     reason: str
     model_id: int | None
-    deadline_at: datetime | None
-    miss_probability: float | None
     case_key: int
 
 
 @dataclass(frozen=True)
 class FlaggedCase(OpenCase):
+    deadline_at: datetime | None
+    miss_probability: float | None
+    standing: str
+    usual_seconds: float | None
     flags: list[Flag]
 
 
 @dataclass(frozen=True)
 class ForecastRun:
-    """A row of dbml_forecast."""
+    """A row of dbml_board."""
 
     process: str
     scheduled_at: datetime | None
@@ -66,58 +69,91 @@ class ForecastRun:
     waiting_on: str | None
     waiting_on_process: str | None
     reason: str
+    standing: str
 
 
 @dataclass(frozen=True)
-class Board:
-    """`scored_at` is None before the first tick. `runs` wait or have failed. Trouble comes first."""
+class LatestTick:
+    """`scored_at` is None before the first. `problem_count` counts the problems of dbml_health, which `notes` name."""
 
     scored_at: datetime | None
     is_stale: bool
     timezone: str
     interval_level: float
     alert_probability: float
-    cases: list[FlaggedCase]
-    runs: list[ForecastRun]
+    problem_count: int
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class Board(LatestTick):
+    """`runs` wait or have failed. Trouble comes first."""
+
+    cases: list[FlaggedCase]
+    runs: list[ForecastRun]
+
+
 def read_board(database: Database) -> Board:
-    with database.reading() as session:
-        (summary,) = session.rows("board/read#summary")
+    with reading_views(database) as views:
         flags = defaultdict(list)
-        for flag in session.records(Flag, "board/read#flags"):
+        for flag in read_flags(views):
             flags[flag.case_key].append(flag)
-        threshold = database.settings.alert_probability
-        cases = session.records(OpenCase, "board/read#cases", threshold=threshold)
+        scored = {row["case_key"]: row for row in views.rows(views.query("dbml_predictions", field_names(OpenCase)))}
+        outlook = ["case_key", "deadline_at", "miss_probability", "standing", "usual_seconds"]
         return Board(
-            scored_at=None if summary.scored_ms is None else from_ms(summary.scored_ms),
-            is_stale=bool(summary.is_stale),
-            timezone=stored_zone(session).key,
-            interval_level=stored_interval_level(session),
-            alert_probability=threshold,
-            cases=[FlaggedCase(**vars(case), flags=flags.get(case.case_key, [])) for case in cases],
-            runs=session.records(ForecastRun, "board/read#runs", threshold=threshold),
-            notes=list(_notes(session, summary)),
+            **vars(read_latest_tick(views, database.settings)),
+            cases=[
+                FlaggedCase(**scored[key] | run, flags=flags[key])
+                for run in views.rows(views.query("dbml_board", outlook, state=OPEN_STATES))
+                if (key := run["case_key"]) in scored
+            ],
+            runs=views.records(ForecastRun, "dbml_board", sa.column("state").not_in(OPEN_STATES)),
         )
 
 
-def _notes(session: Session, summary: Row[Any]) -> Iterator[str]:
-    if summary.last_row_ms is None:
+def read_flags(views: Views) -> list[Flag]:
+    """Those of the open cases: first any about a whole case, then the strongest."""
+    query = select_from("dbml_anomalies", *field_names(Flag))
+    query = query.where(sa.column("case_key").in_(select_from("dbml_predictions", "case_key")))
+    order = "case_key, case when activity is null then 0 else 1 end, score desc nulls last, kind, activity"
+    return [Flag(**row) for row in views.rows(query.order_by(sa.text(order)))]
+
+
+def read_status(views: Views) -> Row:
+    """The row of dbml_status, and under `troubled_jobs` those of dbml_health that have a problem."""
+    (status,) = views.rows(select_from("dbml_status", sa.text("*")))
+    jobs = views.query("dbml_health", views.columns("dbml_health"), sa.column("problem").is_not(None))
+    return status | {"troubled_jobs": views.rows(jobs)}
+
+
+def read_latest_tick(views: Views, settings: Settings) -> LatestTick:
+    status = read_status(views)
+    status |= {
+        "interval_level": status["interval_level"] or DEFAULT_INTERVAL_LEVEL,
+        "notes": [*_notes(status, settings)],
+    }
+    return LatestTick(**{name: status[name] for name in field_names(LatestTick)})
+
+
+def _notes(status: Row, settings: Settings) -> Iterator[str]:
+    first, last = status["first_case_at"], status["last_row_at"]
+    if last is None:
         yield "There are no cases yet. Start with `dbml load FILE`, or try `dbml demo`."
-    elif from_ms(summary.scored_ms or now_ms()) - from_ms(summary.last_row_ms) > OLD_EXPORT_AGE:
-        first, last = from_ms(summary.first_case_ms), from_ms(summary.last_row_ms)
-        last_day = last.astimezone(stored_zone(session)).date()
+    elif (status["scored_at"] or from_ms(now_ms())) - last > OLD_EXPORT_AGE:
+        last_day = last.astimezone(find_zone(status["timezone"])).date()
         cut = (last - BACKTEST_SHARE * (last - first)).replace(microsecond=0).isoformat()
         yield (
             f"The log ends on {last_day}, so it shows nothing that is running now. To see how dbml would have "
             f"done, run `dbml train --until {cut}`, then `dbml backtest --from {cut} --every event`."
         )
-    elif summary.scored_ms is None:
+    if status["scored_at"] is None:
         yield "Nothing has been scored yet. Run `dbml score` once, or `dbml run` to keep scoring."
-    elif summary.is_stale:
+    elif status["is_stale"]:
         yield "This board is stale: no tick has run lately. Run `dbml score`, or check on `dbml run`."
-    elif session.value("board/read#is_forecast_stale"):
+    elif status["is_forecast_stale"]:
         yield "The deadlines and waiting runs are stale: only `dbml run` and `dbml score` renew them."
-    for row in session.rows("board/read#failing_jobs"):
-        yield f"{row.job}: {row.last_error}"
+    for job in status["troubled_jobs"]:
+        if job["is_failing"] or job["job"] != "score":
+            yield f"{job['job']}: {job['problem']}"
+    if settings.alert_probability not in {None, status["alert_probability"]}:
+        yield "The config's alert_probability is not the stored one yet. `dbml score` or `dbml refresh` stores it."

@@ -1,12 +1,16 @@
 """One process at the latest tick: its schedule, its runs, and the critical path to the first of them."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+
+import sqlalchemy as sa
 
 from dbml.database.connection import Database
-from dbml.database.stored_settings import stored_interval_level, stored_zone
-from dbml.monitoring.board import Flag, ForecastRun
-from dbml.times import from_ms
+from dbml.monitoring.board import Flag, ForecastRun, LatestTick, read_flags, read_latest_tick
+from dbml.monitoring.views import Row, Views, field_names, reading_views
+
+JUDGED_RUNS = 30
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,9 @@ class LinkedRun(ForecastRun):
 
 
 @dataclass(frozen=True)
-class ProcessView:
+class ProcessView(LatestTick):
     process: str
-    scored_at: datetime | None
-    is_stale: bool
-    timezone: str
-    interval_level: float
+    usual_seconds: float | None
     schedule: StoredSchedule | None
     depends_on: list[str]
     dependants: list[str]
@@ -45,34 +46,38 @@ class ProcessView:
 
 
 def read_process(database: Database, process: str) -> ProcessView:
-    with database.reading() as session:
-        if process not in (keys := {row.process: row.process_key for row in session.rows("board/process#names")}):
+    with reading_views(database) as views:
+        summaries = views.rows(views.query("dbml_process_summary", ["process", "usual_seconds"]))
+        usual = {row["process"]: row["usual_seconds"] for row in summaries}
+        if process not in usual:
             from dbml.schedules.store import find_process
 
-            find_process(keys, process)
-        (summary,) = session.rows("board/read#summary")
-        links = session.rows("board/process#dependencies", process=process)
-        by_number = {
-            run.run_number: run for run in session.records(LinkedRun, "board/process#forecast", process=process)
-        }
-        runs = [run for run in by_number.values() if run.process == process]
-        path = runs[:1]
-        while path and path[0].parent_number is not None:
-            path.insert(0, by_number[path[0].parent_number])
+            find_process(usual, process)
+        links = views.rows(views.query("dbml_dependencies", ["process", "depends_on"]))
+        judged = views.query("dbml_runs", ["outcome"], sa.column("outcome") != "pending", process=process)
+        outcomes = Counter(sorted(row["outcome"] for row in views.rows(judged.limit(JUDGED_RUNS))))
+        runs = views.records(LinkedRun, "dbml_board", process=process)
+        runs.sort(key=lambda run: (str(run.scheduled_at or run.expected_start_at), run.run_number))
+        path = [LinkedRun(**row) for row in critical_path(views, field_names(LinkedRun), process)]
         case_keys = {run.case_key for run in (*path, *runs)}
         return ProcessView(
+            **vars(read_latest_tick(views, database.settings)),
             process=process,
-            scored_at=None if summary.scored_ms is None else from_ms(summary.scored_ms),
-            is_stale=bool(summary.is_stale),
-            timezone=stored_zone(session).key,
-            interval_level=stored_interval_level(session),
-            schedule=next(iter(session.records(StoredSchedule, "board/process#schedule", process=process)), None),
-            depends_on=[link.depends_on for link in links if link.process == process],
-            dependants=[link.process for link in links if link.process != process],
-            outcomes={
-                row.outcome: row.run_count for row in session.rows("board/process#recent_outcomes", process=process)
-            },
+            usual_seconds=usual[process],
+            schedule=next(iter(views.records(StoredSchedule, "dbml_schedules", process=process)), None),
+            depends_on=[link["depends_on"] for link in links if link["process"] == process],
+            dependants=[link["process"] for link in links if link["depends_on"] == process],
+            outcomes=dict(outcomes.most_common()),
             runs=runs,
             critical_path=path,
-            flags=[flag for flag in session.records(Flag, "board/read#flags") if flag.case_key in case_keys],
+            flags=[flag for flag in read_flags(views) if flag.case_key in case_keys],
         )
+
+
+def critical_path(views: Views, columns: Sequence[str], process: str) -> list[Row]:
+    """Rows of dbml_board, from the top of the path down to the process's next run."""
+    hops = [
+        row["run_number"] for row in views.rows(views.query("dbml_critical_paths", ["run_number"], process=process))
+    ]
+    runs = views.rows(views.query("dbml_board", columns, run_number=hops))
+    return sorted(runs, key=lambda run: hops.index(run["run_number"]))

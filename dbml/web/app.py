@@ -16,11 +16,11 @@ from starlette.routing import Route
 
 from dbml.database.connection import Database
 from dbml.database.health import describe
-from dbml.web import board, history, models, predicting, risk
+from dbml.web import board, lists, predicting
 from dbml.web.guard import Guard
 from dbml.web.predictor import Predictor
 from dbml.web.reader import Reader
-from dbml.web.schemas import Problem
+from dbml.web.schemas import Problem, view_schemas
 
 SHOWN_FAULTS = 3
 REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -30,9 +30,17 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(database: Database, *, token: str | None = None, is_simulated: bool = False) -> FastAPI:
-    """`is_simulated` makes the page go by the latest tick's clock, and say so."""
-    app = FastAPI(
+class DescribedApp(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The views' columns take a moment to find, so they wait until somebody asks."""
+        description = super().openapi()
+        description["components"]["schemas"] |= view_schemas()
+        return description
+
+
+def create_app(database: Database, *, token: str | None = None, demo_problems: list[str] | None = None) -> FastAPI:
+    """With `demo_problems`, the page says that it is simulated, goes by the latest tick's clock, and shows them."""
+    app = DescribedApp(
         title="dbml",
         version=version("dbml-forecast"),
         summary="When each job chain will finish, how sure that is, and what looks wrong. Times are UTC.",
@@ -44,10 +52,10 @@ def create_app(database: Database, *, token: str | None = None, is_simulated: bo
     )
     app.state.reader = Reader(database)
     app.state.predictor = Predictor(database)
-    app.state.is_simulated = is_simulated
+    app.state.demo_problems = demo_problems
     # The guard checks the token. This only puts it in the description.
     described_token = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for part in (board, history, risk, models, predicting):
+    for part in (board, lists, predicting):
         app.include_router(part.router, prefix="/api", dependencies=described_token, responses=REFUSALS)
 
     # Windows may have scripts registered as plain text, which browsers refuse to run.

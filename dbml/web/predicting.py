@@ -5,15 +5,14 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_validator
 
 from dbml.database.connection import Database
-from dbml.web.board import Prediction
+from dbml.monitoring.views import Row, typed_row
 from dbml.web.predictor import Predicting
-from dbml.web.queries import Name
-from dbml.web.schemas import Problem
+from dbml.web.schemas import Name, Problem, answer, as_json, row_of, shown_row
 
 MOST_EVENTS = 5000
 MOST_COLUMNS = 100
@@ -90,21 +89,21 @@ async def _load(module: str) -> None:
     await run_in_threadpool(import_module, module)
 
 
-@router.post("/case")
-async def predict_case(predictor: Predicting, case: PartialCase) -> Prediction:
+@router.post("/case", responses=answer(row_of("dbml_predictions")))
+async def predict_case(predictor: Predicting, case: PartialCase) -> Response:
     """The remaining time of a case from its events so far, as a tick would predict it."""
     if len({name for event in case.events for name in event.attributes}) > MOST_COLUMNS:
         raise HTTPException(422, f"The events have too many different attributes. Send at most {MOST_COLUMNS}.")
 
     await _load("dbml.api.partial_case")
 
-    def predict(database: Database) -> Prediction:
+    def predict(database: Database) -> Row:
         from dbml.api.partial_case import predict_partial_case
 
         row = predict_partial_case(database, case.process, [event.as_row() for event in case.events], case.as_of)
-        return Prediction.model_validate({**row, "case_id": case.case_id})
+        return shown_row(typed_row(row)) | {"case_id": case.case_id, "case_key": None, "is_stale": False}
 
-    return await predictor.run(predict)
+    return as_json(await predictor.run(predict))
 
 
 @router.post("/incident-risk")

@@ -12,8 +12,9 @@ from sqlalchemy.exc import DBAPIError
 
 from dbml.database.connection import Database
 from dbml.database.health import describe
-from dbml.database.session import Session
 from dbml.errors import DbmlError
+from dbml.monitoring.board import read_status
+from dbml.monitoring.views import reading_views
 
 TOKEN_VARIABLE = "DBML_WEB_TOKEN"  # noqa: S105
 TOKEN_FORM = re.compile(r"[!-~]{16,}")
@@ -49,15 +50,15 @@ class Server:
     def close(self) -> None:
         self.socket.close()
 
-    def serve(self, database: Database, *, is_simulated: bool = False) -> None:
-        """Answer requests until interrupted."""
+    def serve(self, database: Database, *, demo_problems: list[str] | None = None) -> None:
+        """Answer requests until interrupted. `create_app` explains `demo_problems`."""
         import uvicorn
 
         from dbml.web.app import create_app
 
         with Database(database.url, database.settings, statement_timeout=STATEMENT_TIMEOUT) as impatient:
             config = uvicorn.Config(
-                create_app(impatient, token=self.token, is_simulated=is_simulated),
+                create_app(impatient, token=self.token, demo_problems=demo_problems),
                 log_level="warning",
                 ws="none",
                 server_header=False,
@@ -69,11 +70,9 @@ class Server:
 
 def require_views(database: Database) -> None:
     """Refuse a database that is missing or out of date. The BI role cannot read the version, but can try a view."""
-    with suppress(DBAPIError), database.reading():
-        return
     try:
-        with database.connect() as connection:
-            Session(connection, database.settings).run("web/board#status")
+        with reading_views(database) as views:
+            read_status(views)
     except DBAPIError as error:
         raise DbmlError(
             f"Cannot read the views of {database.name}. {describe(error)}\n"

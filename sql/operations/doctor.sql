@@ -21,4 +21,6 @@ select
 {{ from_nothing }};
 
 -- name: jobs
-select job, last_success_at, last_error, is_failing, is_stale from dbml_health order by job;
+select job, last_success_at, last_error, is_failing, is_stale from dbml_health
+where last_success_at is not null or is_failing = 1
+order by job;

@@ -1,13 +1,37 @@
--- One row per job, and one for rows from the future while there are any.
+-- One row per job, and one for each warning about the rows while it lasts. All is well if none has a problem.
 {% from "health/_stale.sql" import is_overdue %}
+with jobs as (
+    select job, success_ms, error_ms, last_error, rows_behind, stale_after_ms from dbml_job_health
+    union all
+    select 'score', null, null, null, null, null {{ from_nothing }}
+    where not exists (select 1 from dbml_job_health where job = 'score')
+),
+judged as (
+    select
+        h.*,
+        case when h.error_ms >= coalesce(h.success_ms, h.error_ms) then 1 else 0 end as is_failing,
+        case
+            when h.job = 'score' and h.success_ms is null then 1
+            -- Ticks can go on without these, as inside the database, and then nothing is read or sent.
+            when h.success_ms < (select success_ms - stale_after_ms from dbml_job_health where job = 'score')
+                and (h.job like 'attach/%' or (h.job = 'alerts' and exists (select 1 from dbml_alerts))) then 1
+            else {{ is_overdue("h") }}
+        end as is_stale
+    from jobs h
+)
 select
     h.job,
     {{ utc_time("h.success_ms") }} as last_success_at,
     {{ utc_time("h.error_ms") }} as last_error_at,
     h.last_error,
     h.rows_behind,
-    case when h.error_ms >= coalesce(h.success_ms, h.error_ms) then 1 else 0 end as is_failing,
-    {{ is_overdue("h") }} as is_stale,
+    h.is_failing,
+    h.is_stale,
     {{ local_time("h.success_ms") }} as last_success_local,
-    {{ local_time("h.error_ms") }} as last_error_local
-from dbml_job_health h
+    {{ local_time("h.error_ms") }} as last_error_local,
+    case
+        when h.is_failing = 1 then coalesce(h.last_error, 'It has failed.')
+        when h.is_stale = 1 and h.success_ms is null then 'It has never run. Start `dbml run`.'
+        when h.is_stale = 1 then 'It has not run lately. Check on `dbml run`.'
+    end as problem
+from judged h

@@ -1,6 +1,6 @@
 -- One row per step, beside what is usual for it now. A case that was open at the latest tick also has a row for each
 -- step that most of its process's runs have, and that it has not begun.
-{% from "web/_steps.sql" import has_failed %}
+{% from "reports/_steps.sql" import has_failed %}
 {% macro step_columns(started_ms, ended_ms) %}
     p.process,
     k.case_id,

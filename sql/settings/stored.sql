@@ -1,7 +1,7 @@
 -- The settings that live in the database, and the tables that are filled from them.
 
 -- name: read
-select timezone, interval_level from dbml_state;
+select timezone, interval_level, alert_probability from dbml_state;
 
 -- name: end_activities
 select process, activity from dbml_end_activities;
@@ -33,6 +33,9 @@ insert into dbml_utc_offsets (until_ms, offset_ms) values (:until_ms, :offset_ms
 update dbml_state set interval_level = :interval_level;
 delete from dbml_t_quantiles;
 insert into dbml_process_queue (consumer, process_key) select 'statistics', process_key from dbml_processes;
+
+-- name: set_alert_probability
+update dbml_state set alert_probability = :alert_probability;
 
 -- name: add_t_quantile
 insert into dbml_t_quantiles (up_to_degrees, quantile) values (:up_to_degrees, :quantile);

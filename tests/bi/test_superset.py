@@ -1,6 +1,7 @@
 """The dashboard against the views, without Superset. `make superset` tries it in the real one."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -100,3 +101,7 @@ def test_a_database_that_the_dashboard_cannot_read_is_refused(database_url, dial
         write_superset_export(database, tmp_path / "dashboard.zip", "dbml_bi")
 
     assert not (tmp_path / "dashboard.zip").exists()
+
+
+def test_the_dashboard_has_no_threshold_of_its_own():
+    assert not [path.name for path in EXPORT_ROOT.rglob("*.yaml") if re.search(r"probability\s*[>≥]", path.read_text())]

@@ -38,7 +38,14 @@ def test_the_board_a_process_and_a_what_if(database, database_url):
     assert supposed.rstrip().endswith(">99%")
 
 
-def test_status_imports_nothing_heavy():
-    code = "import sys, dbml.cli.app, dbml.cli.board, dbml.monitoring.process_view; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+def test_status_imports_nothing_heavy(database, database_url):
+    load_three_chains(database, case("extract", at(11, "01:00")))
+    tick(database, at(11, "01:20"))
+    code = """import sys
+from dbml.cli.app import app
+for words in [], ["report"]:
+    app(["status", *words, "--db", sys.argv[1]], standalone_mode=False)
+print(*sys.modules)"""
+    run = subprocess.run([sys.executable, "-c", code, database_url], capture_output=True, text=True, check=True)
+    modules = run.stdout.splitlines()[-1].split()
     assert not {"numpy", "pandas", "pyarrow", "apprise"} & set(modules)

@@ -69,7 +69,9 @@ def test_a_periodic_job_runs_once_and_its_failure_shows_in_health(database):
         run_claimed(database, "chore", work)
 
     assert calls == ["called"]
-    assert select(database, "select job, last_error from dbml_health") == [("chore", "out of order")]
+    assert select(database, "select job, last_error from dbml_health where is_failing = 1") == [
+        ("chore", "out of order")
+    ]
 
 
 def test_a_days_rest_holds_but_one_begun_with_a_clock_far_ahead_does_not(database, monkeypatch):

@@ -174,7 +174,8 @@ def test_a_posted_case_gets_what_a_tick_gave_it_and_leaves_nothing(client, night
         "/api/predict/case", json={"process": "slow", "case_id": "tonight", "events": EVENTS, "as_of": NOW.isoformat()}
     )
 
-    assert [posted.json()] == items(client, "predictions", process="slow")
+    (ticked,) = items(client, "predictions", process="slow")
+    assert posted.json() == ticked | {"case_key": None, "is_stale": False}
     assert posted.json()["model_id"] == 1
     assert sorted(row_counts()) == sorted(before)
 

@@ -101,7 +101,7 @@ def night(sqlite_night, sqlite_provider):
 
 @pytest.fixture(scope="module")
 def night_url(night):
-    with serving(create_app(night, is_simulated=True)) as url:
+    with serving(create_app(night, demo_problems=[])) as url:
         yield url
 
 

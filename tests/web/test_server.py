@@ -114,7 +114,7 @@ def test_a_database_that_is_down_gives_503_without_its_password(client, tmp_path
 
     for answer in answers:
         assert answer.status_code == 503
-        assert answer.json()["detail"].startswith("Cannot open postgresql://reader:***@")
+        assert answer.json()["detail"].startswith("Cannot open postgresql:///dbml")
         assert "hunter2" not in answer.text
 
 

@@ -37,6 +37,10 @@ function Notices({ status, refusal, isShowingData }) {
     html`<${Notice} tone="bad" title=${titles[refusal.status] ?? "This screen cannot be loaded."}>
       ${isShowingData && `What you see was read at ${clock(status.now_at)}. `}${refusal.message}
     <//>`}
+    ${status?.last_row_at && !status.scored_at &&
+    html`<${Notice} tone="warn" title="dbml is not watching this log yet.">
+      No tick has run, so no trouble can show. Start <code>dbml run</code>.
+    <//>`}
     ${status?.scored_at && status.is_stale &&
     html`<${Notice} tone="warn" title="This board is stale.">
       The last tick was at ${time(status.scored_at)}. Check on <code>dbml run</code>.
@@ -46,10 +50,10 @@ function Notices({ status, refusal, isShowingData }) {
       Only <code>dbml run</code> and <code>dbml score</code> renew them.
     <//>`}
     ${status?.troubled_jobs
-      .filter((job) => job.is_failing || !status.is_stale)
+      .filter((job) => job.is_failing || job.job !== "score")
       .map(
-        (job) => html`<${Notice} tone="warn" title="dbml's ${job.job} job ${job.is_failing ? "is failing" : "has stalled"}.">
-          ${job.is_failing ? job.last_error : `It last succeeded at ${time(job.last_success_at)}.`}
+        (job) => html`<${Notice} tone="warn" title="dbml has a problem with ${job.job}.">
+          ${job.problem} ${job.last_success_at && `It last succeeded at ${time(job.last_success_at)}.`}
         <//>`,
       )}
   </div>`;

@@ -3,13 +3,13 @@ viz_type: big_number_total
 params:
   viz_type: big_number_total
   metric: held_up
-  subtitle: overdue, or behind a run or file
+  subtitle: behind a stopped run
   y_axis_format: ',d'
   header_font_size: 0.5
   subtitle_font_size: 0.2
   conditional_formatting:
   - {column: held_up, operator: '>', targetValue: 0, colorScheme: '#e04355', useGradient: false}
   adhoc_filters: []
-uuid: 17bf2eb1-6338-5533-9120-a28226909e41
-dataset_uuid: 3b55d39d-847e-54da-b589-ff4a44b6629e
+uuid: 23cdb65b-d4b7-4e57-97ba-7ba204bada24
+dataset_uuid: b5b953b9-a933-49f8-970d-2aa3fc0bf601
 version: 1.0.0

@@ -8,6 +8,6 @@ params:
   header_font_size: 0.5
   subtitle_font_size: 0.2
   adhoc_filters: []
-uuid: 53af043c-bc3d-5482-834a-de47a1da8104
-dataset_uuid: 3b55d39d-847e-54da-b589-ff4a44b6629e
+uuid: a43f71d6-9887-46c1-a350-8a7269fc46af
+dataset_uuid: b5b953b9-a933-49f8-970d-2aa3fc0bf601
 version: 1.0.0

@@ -35,22 +35,22 @@ position:
     id: CHART-deadlines_at_risk
     type: CHART
     children: []
-    meta: {chartId: 2, uuid: dfbe77ee-d220-565a-9a85-adc9778fbaba, width: 2, height: 20}
+    meta: {chartId: 2, uuid: 8c874225-eae4-46e5-96c9-fb1ded469fb7, width: 2, height: 20}
   CHART-stopped:
     id: CHART-stopped
     type: CHART
     children: []
-    meta: {chartId: 3, uuid: ff2aa41f-e6da-5749-bbdc-ce7bcca1d9df, width: 2, height: 20}
+    meta: {chartId: 3, uuid: 0b822e12-6c08-4158-9016-c4494d3dcd20, width: 2, height: 20}
   CHART-held_up:
     id: CHART-held_up
     type: CHART
     children: []
-    meta: {chartId: 4, uuid: 17bf2eb1-6338-5533-9120-a28226909e41, width: 2, height: 20}
+    meta: {chartId: 4, uuid: 23cdb65b-d4b7-4e57-97ba-7ba204bada24, width: 2, height: 20}
   CHART-running:
     id: CHART-running
     type: CHART
     children: []
-    meta: {chartId: 5, uuid: 53af043c-bc3d-5482-834a-de47a1da8104, width: 2, height: 20}
+    meta: {chartId: 5, uuid: a43f71d6-9887-46c1-a350-8a7269fc46af, width: 2, height: 20}
   CHART-unwell_jobs:
     id: CHART-unwell_jobs
     type: CHART
@@ -65,7 +65,7 @@ position:
     id: CHART-late_and_at_risk
     type: CHART
     children: []
-    meta: {chartId: 7, uuid: 257f2cb3-6992-5f2b-acbc-87a300ea30b0, width: 12, height: 50}
+    meta: {chartId: 7, uuid: 52f9c804-dba8-4b91-94f9-1c32ac193895, width: 12, height: 50}
   ROW-now-3:
     id: ROW-now-3
     type: ROW

@@ -103,6 +103,7 @@ export function View({ cases: [found], runs: [run], outcomes: [outcome], held, s
     run?.deadline_at && ["Deadline", time(run.deadline_at), missOf(run) === "missed" ? "missed" : `${missOf(run)} chance of a miss`],
     !run && outcome?.deadline_at && ["Deadline", time(outcome.deadline_at), outcome.late_seconds ? `missed by ${duration(outcome.late_seconds)}` : words(outcome.outcome)],
     run?.percent_complete != null && ["Progress", percent(run.percent_complete / 100), delay != null && `${duration(Math.abs(delay))} ${delay < 0 ? "earlier" : "later"} than usual`],
+    run?.usual_seconds != null && ["Usually takes", duration(run.usual_seconds), "on this weekday"],
     ["Started", time(found.started_at)],
     found.ended_at && ["Ended", time(found.ended_at), `after ${duration(found.gross_seconds)}`],
     ["Errors", found.error_count, found.restart_seconds > 0 && `${duration(found.restart_seconds)} waiting for restarts`],

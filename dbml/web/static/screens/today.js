@@ -29,9 +29,14 @@ export const load = (choices) =>
     ended: list("ended-cases", { search: choices.search?.trim() }, rowsWanted(choices, "ended", SHOWN_ENDED_CASES)),
   });
 
-function headline({ stopped, late, at_risk, held_up, flagged }, hasFailures) {
+// Calm is claimed only while dbml itself is well: otherwise it may simply not know.
+const isDoubtful = (status) => status.problem_count > 0 || status.is_forecast_stale;
+
+function headline(status, hasFailures) {
+  const { stopped, late, at_risk, held_up, flagged } = status.run_counts;
   const parts = [stopped && `${stopped} stopped`, late && `${late} late`, at_risk && `${at_risk} at risk`].filter(Boolean);
   if (parts.length) return parts.join(", ");
+  if (isDoubtful(status)) return "This board may be missing trouble";
   return held_up || flagged || hasFailures ? "No deadline is at risk" : "Nothing is in trouble";
 }
 
@@ -77,7 +82,7 @@ function NothingYet({ status }) {
     ? ["There is no log yet", html`Load one with <code>dbml load FILE</code>, or follow a table with <code>dbml attach</code>.`]
     : !status.scored_at
       ? ["Nothing has been scored yet", html`Run <code>dbml score</code> once, or <code>dbml run</code> to keep scoring.`]
-      : ["Nothing is running or due", html`The log's last row is from ${time(status.last_row_at)}. Coming runs show here once
+      : [isDoubtful(status) ? headline(status) : "Nothing is running or due", html`The log's last row is from ${time(status.last_row_at)}. Coming runs show here once
           their process has a schedule: <code>dbml load FILE --kind schedules</code>.`];
   return html`<h1>${title}</h1><div class="panel"><${Empty}>${advice}<//></div>`;
 }
@@ -100,7 +105,7 @@ export function View({ causes, runs, ended, status, choices }) {
     onClick=${() => choose({ standing: choices.standing === standing ? null : standing })}>${counts[standing] ?? 0} ${words(standing)}</button>`;
   return html`
     <div class="title">
-      <h1 aria-live="polite">${headline(counts, ended[0]?.outcome === "failed")}${status.is_stale && ` as of ${time(status.scored_at)}`}</h1>
+      <h1 aria-live="polite">${headline(status, ended[0]?.outcome === "failed")}${status.is_stale && ` as of ${time(status.scored_at)}`}</h1>
       <div class="tools" role="group" aria-label="Show only">
         ${[...TROUBLES, "running", "waiting"].filter((standing) => counts[standing] || choices.standing === standing).map(filter)}
       </div>
