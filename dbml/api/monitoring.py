@@ -123,6 +123,7 @@ class MonitoringCommands(Commands):
         case_ids = {row.get("case_id") for row in rows}
         if len(case_ids) != 1:
             raise DbmlError(f"The events must be those of one case, but are of {len(case_ids)}.")
-        prediction = predict_partial_case(self.database, process, rows, as_time(self.database, as_of))
-        row = {**prediction, "case_id": case_ids.pop(), "case_key": None}
+        (case_id,) = case_ids
+        prediction = predict_partial_case(self.database, process, rows, as_time(self.database, as_of), case_id)
+        row = {**prediction, "case_id": case_id, "case_key": None}
         return typed_frame(list(row), [list(row.values())])

@@ -32,11 +32,16 @@ FIELDS = ("case_id", "occurred_at", "activity", "event_type", "row_count")
 
 
 def predict_partial_case(
-    database: Database, process: str, events: Sequence[Mapping[str, str | None]], as_of: datetime | None = None
+    database: Database,
+    process: str,
+    events: Sequence[Mapping[str, str | None]],
+    as_of: datetime | None = None,
+    own_id: str | None = None,
 ) -> RowMapping:
     """A row like those of dbml_predictions, as of the last event unless `as_of` is given.
 
-    The rules read tables, so the events are written under the writer lock, and rolled back.
+    `own_id` is what the log calls the case, if it has it too. The rules read tables, so the events are written
+    under the writer lock, and rolled back.
     """
     case_id = uuid4().hex
     with database.reading() as session:
@@ -49,6 +54,8 @@ def predict_partial_case(
 
     with _never_committed(database) as session:
         session.run("api/partial_case#set_backlog_aside")
+        if own_id is not None:
+            session.run("api/partial_case#set_stored_case_aside", process_key=process_key, case_id=own_id)
         writer = EventWriter(session, NO_SOURCE)
         for batch in batches:
             writer.write(batch)

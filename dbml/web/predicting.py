@@ -57,7 +57,7 @@ class Event(BaseModel):
 class PartialCase(BaseModel):
     model_config = ConfigDict(extra="forbid")
     process: Name
-    case_id: Name | None = Field(None, description="Only repeated in the answer. No stored event of it is used.")
+    case_id: Name | None = Field(None, description="It stands in for any stored case of this id.")
     events: list[Event] = Field(min_length=1, max_length=MOST_EVENTS)
     as_of: Moment | None = Field(None, description="By default, the time of the last event.")
 
@@ -100,7 +100,9 @@ async def predict_case(predictor: Predicting, case: PartialCase) -> Response:
     def predict(database: Database) -> Row:
         from dbml.api.partial_case import predict_partial_case
 
-        row = predict_partial_case(database, case.process, [event.as_row() for event in case.events], case.as_of)
+        row = predict_partial_case(
+            database, case.process, [event.as_row() for event in case.events], case.as_of, case.case_id
+        )
         return shown_row(typed_row(row)) | {"case_id": case.case_id, "case_key": None, "is_stale": False}
 
     return as_json(await predictor.run(predict))

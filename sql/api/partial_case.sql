@@ -25,6 +25,11 @@ pragma busy_timeout = {{ wait }};
 -- Other cases that await a refresh would be refreshed for nothing, while ticks wait.
 delete from dbml_case_queue where consumer = 'refresh';
 
+-- name: set_stored_case_aside
+-- The posted case stands in for the stored one of its id, or the two would count as running side by side.
+delete from dbml_case_facts
+where case_key in (select case_key from dbml_case_keys where process_key = :process_key and case_id = :case_id);
+
 -- name: case_key
 select case_key from dbml_case_keys where process_key = :process_key and case_id = :case_id;
 
