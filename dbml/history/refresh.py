@@ -3,6 +3,7 @@
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
+from dbml.history.closed import judge_closed_cases
 from dbml.history.lanes import prepare_lanes, refresh_in_lanes
 from dbml.times import now_ms
 
@@ -25,12 +26,19 @@ def refresh(database: Database, *, full: bool = False) -> int:
 def refresh_changed(session: Session) -> int:
     """Refresh the cases in dbml_changed_cases inside a writing transaction, and return how many."""
     store_settings(session)
+    case_count = _rebuild_changed(session)
+    # Where a case of a --closed file ended shows only once starts have been paired with ends.
+    if judge_closed_cases(session):
+        _rebuild_changed(session)
+    session.run("cases/refresh#finish", now_ms=now_ms())
+    return case_count
+
+
+def _rebuild_changed(session: Session) -> int:
     case_count: int = session.value("cases/refresh#changed_count")
     if case_count > BATCHED_ABOVE_CASES:
         for (batch_number,) in session.rows("cases/refresh#start_backlog"):
             session.run("cases/refresh#next_batch", batch_number=batch_number)
-            session.run("cases/refresh#changed")
     elif case_count:
         session.run("cases/refresh#changed")
-    session.run("cases/refresh#finish", now_ms=now_ms())
     return case_count

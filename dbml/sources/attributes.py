@@ -1,6 +1,7 @@
 """The columns that are no field, as one JSON object a row."""
 
 import json
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +10,11 @@ import pyarrow.compute as pc
 from pandas.util import hash_array
 
 from dbml.sources.files.text import NO_TEXT, Integers, text_bytes
+
+# A column that says when a row was exported, and so nothing about its event.
+EXPORT_STAMP = re.compile(
+    r"(export|extract|snapshot|dump|ingest|load)(ed|ion)?[ _-]?(at|on|date|time|timestamp|ts|dt)$"
+)
 
 
 def attribute_names(columns: list[str]) -> dict[str, str]:

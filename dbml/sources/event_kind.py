@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.database.session import Session
-from dbml.history.refresh import refresh_changed
+from dbml.history.closed import note_closed_file
 from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
 from dbml.sources.default_process import choose_process, plain_choice
 from dbml.sources.events import EventBatch, EventReader
@@ -18,7 +18,7 @@ from dbml.sources.kind import Kind, Loading
 from dbml.sources.reports import LoadReport, SampleCase, SourceReport, Status
 from dbml.sources.statuses import MEANINGS
 from dbml.sources.store import EventWriter
-from dbml.times import DAY_MS, from_ms, now_ms
+from dbml.times import from_ms
 
 DRY_RUN_CASES = 500
 SHOWN_UNKNOWN_STATUSES = 5
@@ -88,12 +88,9 @@ def _store(loading: Loading) -> None:
             events = events.filter(pc.is_in(events["case_id"], sample))
         writer.write(batch._replace(events=events))
     describe(reader, loading.report)
-    if session.value("attach/exported#log_count"):
-        session.run("attach/exported#after_loading")
+    session.run("sources/sources#queue_rejected", source_key=loading.source_key)
     if loading.options.closed and latest_times:
-        # One row from the future must not make every running step look old.
-        after_ms = min(max(latest_times), now_ms()) - DAY_MS
-        session.run("sources/closed#set_recent", source_key=loading.source_key, after_ms=after_ms)
+        note_closed_file(session, loading.source_key, max(latest_times))
 
 
 def _read_ahead(batches: Iterator[EventBatch]) -> Iterator[EventBatch]:
@@ -106,12 +103,9 @@ def _read_ahead(batches: Iterator[EventBatch]) -> Iterator[EventBatch]:
 
 
 def _finish(session: Session, source_keys: list[int], report: LoadReport) -> None:
-    # How long a step may run is known only now that the refresh has paired starts with ends.
-    closed_keys = [key for key in source_keys if session.value("sources/closed#is_closed", source_key=key)]
-    if sum(session.run("sources/closed#widen_recent", source_key=key) for key in closed_keys):
-        refresh_changed(session)
+    is_closed = any(session.value("sources/summary#is_closed", source_key=key) for key in source_keys)
     has_ended_case = any(session.value("sources/summary#has_ended_case", source_key=key) for key in source_keys)
-    if report.case_count and not has_ended_case and not closed_keys:
+    if report.case_count and not has_ended_case and not is_closed:
         report.notes.append(NO_CASE_ENDS)
     if report.is_dry_run:
         report.sample_cases = [

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dbml.database.ddl import NAME_LENGTH
 from dbml.errors import DbmlError
 from dbml.sources import shapes
-from dbml.sources.attributes import attribute_names, attributes_json, fingerprints
+from dbml.sources.attributes import EXPORT_STAMP, attribute_names, attributes_json, fingerprints
 from dbml.sources.columns import Fields, missing_field_notes
 from dbml.sources.durations import read_durations
 from dbml.sources.event_fields import FieldFinder
@@ -111,8 +111,11 @@ class EventReader:
         status = self.finder.with_outcomes(batch, self.statuses.read(status_texts))
         start, end, duration_ms = self._read_times(batch)
         faults = self._faults(process, case_id, activity, status, start, end)
-        is_kept, rejections = reject(batch, faults, self.fields, process=process, case_id=case_id)
-        row_count, attributes = self._details(batch, status, status_texts, is_kept)
+        last_ms = np.maximum(start.ms, end.ms)
+        has_bad_time = faults["unreadable time"] | faults["missing time"] | faults["ends before it starts"]
+        names = {"process": process, "case_id": case_id, "activity": activity}
+        is_kept, rejections = reject(batch, faults, fields, **names, occurred_ms=pa.array(last_ms, mask=has_bad_time))
+        row_count, attributes, identity = self._details(batch, status, status_texts, is_kept)
         rows = pa.table(
             {
                 "position": batch.positions,
@@ -127,7 +130,7 @@ class EventReader:
                 "has_duration": duration_ms != NO_TIME,
                 "row_count": row_count,
                 "attributes": attributes,
-                "fingerprint": fingerprints(attributes) + (0 if batch.repeats is None else batch.repeats),
+                "fingerprint": fingerprints(identity) + (0 if batch.repeats is None else batch.repeats),
             }
         )
         return (rows if is_kept.all() else rows.filter(is_kept)), rejections
@@ -178,8 +181,8 @@ class EventReader:
 
     def _details(
         self, batch: TextBatch, status: Integers, status_texts: pa.Array, is_kept: Flags
-    ) -> tuple[pa.Array, pa.Array]:
-        """The row counts, and the attributes. A cell that its field cannot hold stays as an attribute."""
+    ) -> tuple[pa.Array, pa.Array, pa.Array]:
+        """The row counts, the attributes, and those that tell rows apart. A cell that its field cannot hold is one."""
         names = attribute_names(self.fields.unused(self.finder.names))
         columns = {name: with_decimal_points(batch.column(column), self.decimal) for column, name in names.items()}
         count_texts = without_null_words(self.fields.read(batch, "row_count"))
@@ -192,7 +195,9 @@ class EventReader:
             spelled = pc.utf8_lower(status_texts)
             columns["logged_as"] = pc.if_else(is_note & flags(pc.not_equal(spelled, "progress")), spelled, NO_TEXT)
         self.attributes.update(name for name, texts in columns.items() if texts.null_count < len(texts))
-        return counts, attributes_json(columns, len(batch.positions))
+        attributes = attributes_json(columns, len(batch.positions))
+        own = {name: texts for name, texts in columns.items() if not EXPORT_STAMP.search(name)}
+        return counts, attributes, attributes if len(own) == len(columns) else attributes_json(own, len(attributes))
 
     def _time_cells(self) -> Iterator[pa.Array]:
         for batch in self.read_again():

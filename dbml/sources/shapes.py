@@ -46,13 +46,15 @@ def step_rows(rows: pa.Table, are_whole_cases: bool) -> pa.Table:
     bare = _replaced(bare, fingerprint=np.zeros(len(rows), np.int64))
     # With no fingerprint or count, a running step's start equals the start in a later export.
     running = _replaced(bare, attributes=rows["attributes"])
+    # Rows of one step with the same start, end and outcome are one attempt, whatever else they say.
+    ended = _replaced(rows, fingerprint=np.where(has_start, start, rows["fingerprint"].to_numpy()))
     whole = _replaced(bare, activity=pa.nulls(len(rows), pa.string()))
     return pa.concat_tables(
         [
             _events(bare, start, START, has_start & has_run & ~only_starts),
             _events(running, start, START, only_starts),
             _events(bare, last, WARNING, status == WARNING),
-            _events(rows, last, end_types, ~only_starts),
+            _events(ended, last, end_types, ~only_starts),
             _events(whole, last, np.where(has_failed, CASE_FAILED, CASE_END), closes),
         ]
     )

@@ -1,9 +1,9 @@
-"""Two queues take the place of seven."""
+"""Two queues take the place of seven, and a case records what keeps it from counting as a good run."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from dbml.database.ddl import BIG, COUNT, KEY, WORD, create_table, optional, required
+from dbml.database.ddl import BIG, COUNT, KEY, NAME, WORD, add_column, create_index, create_table, optional, required
 
 revision = "0014"
 down_revision = "0013"
@@ -17,13 +17,15 @@ DAY_MS = 86_400_000
 
 def upgrade() -> None:
     create_queues()
+    add_case_columns()
     # This table goes last, so while it is there nothing has been taken from the new queues.
-    if has_table("dbml_changed_cases"):
+    if is_table("dbml_changed_cases"):
         carry_queued_work_over()
+        judge_closed_cases_again()
         op.drop_table("dbml_changed_cases")
 
 
-def has_table(name: str) -> bool:
+def is_table(name: str) -> bool:
     """A view of that name does not count."""
     context = op.get_context()
     return context.as_sql or name in sa.inspect(op.get_bind()).get_table_names(context.version_table_schema)
@@ -42,6 +44,29 @@ def create_queues() -> None:
     )
     create_table(
         "dbml_process_queue", required("consumer", WORD), required("process_key", KEY), optional("from_ms", BIG)
+    )
+
+
+def add_case_columns() -> None:
+    for name, kind in {"closed_as": WORD, "first_key": KEY, "from_ms": BIG}.items():
+        add_column("dbml_case_keys", optional(name, kind))
+    create_index("dbml_case_keys_by_first", "dbml_case_keys", "first_key, from_ms")
+    add_column("dbml_case_facts", optional("lost_row_count", COUNT))
+    add_column("dbml_rejections", optional("activity", NAME))
+    add_column("dbml_rejections", optional("occurred_ms", BIG))
+
+
+def judge_closed_cases_again() -> None:
+    """The judgement needs Python, so a case that was not finished stays so until a refresh has made it."""
+    has_closed_file = "exists (select 1 from dbml_sources where closed_running_after_ms is not null)"
+    for closed_as, condition in {"failed": "state = 'failed'", "open": "ended_ms is null"}.items():
+        op.execute(
+            f"update dbml_case_keys set closed_as = '{closed_as}' "  # noqa: S608
+            f"where case_key in (select case_key from dbml_case_facts where {condition}) and {has_closed_file}"
+        )
+    op.execute(
+        "insert into dbml_process_queue (consumer, process_key) "  # noqa: S608
+        f"select 'closed', process_key from dbml_processes where {has_closed_file}"
     )
 
 

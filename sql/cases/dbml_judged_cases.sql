@@ -14,6 +14,7 @@ select
     {% set is_new_normal = "c.started_ms >= regime.started_ms and c.net_ms <= 10 * regime.usual_ms" %}
     {% set reason %}case
         when c.state = 'failed' then 'failed'
+        when c.lost_row_count > 0 then 'lost_row'
         when verdict.is_kept = 1 then null
         when verdict.is_kept = 0 then 'by_user'
         when c.net_ms = 0 then 'zero_length'

@@ -14,6 +14,7 @@ limit 1 offset :event_count;
 
 -- name: prepare
 -- What the cases of a process share is done once, or lanes would wait for each other.
+{{ run("cases/refresh#prepare") }}
 {{ run("structure/counts#forget") }}
 
 -- name: batches

@@ -10,7 +10,16 @@ where exists (select 1 from dbml_events e where e.case_key = k.case_key) {{ also
 -- name: changed_count
 select count(*) from dbml_changed_cases;
 
+-- name: prepare
+-- Done once, for all the changed cases, however they are then split into batches.
+{{ analyze("dbml_case_queue") }}
+{% for table in ["dbml_processes", "dbml_activities", "dbml_case_keys", "dbml_events", "dbml_rejections"] %}
+{{ analyze_if_grown(table) }}
+{% endfor %}
+{{ run("cases/reused_ids") }}
+
 -- name: changed
+{% from "cases/_closed.sql" import exported_ms %}
 {% from "cases/_caches.sql" import caches %}
 {% from "cases/_replace.sql" import replace_changed %}
 -- Statistics move only for a day with a case that has ended, before the change or after it.
@@ -23,10 +32,8 @@ where c.ended_ms is not null;
 {% endset %}
 {# A lane has taken its cases off the queue, into a table that hides the view. #}
 {% set is_lane = fresh_from is defined %}
-{{ analyze("dbml_changed_cases" if is_lane else "dbml_case_queue") }}
-{% for table in ["dbml_processes", "dbml_activities", "dbml_case_keys", "dbml_events"] %}
-{{ analyze_if_grown(table) }}
-{% endfor %}
+{{ run("cases/refresh#prepare") if not is_lane and is_batch is not defined }}
+{{ analyze("dbml_changed_cases" if is_lane else "dbml_case_queue") if is_lane or is_batch is defined }}
 {{ mark_days }}
 delete from dbml_silent_cases where case_key in (select case_key from dbml_changed_cases);
 {% for cache, key in caches %}
@@ -37,6 +44,12 @@ delete from dbml_silent_cases where case_key in (select case_key from dbml_chang
 {{ replace_changed("dbml_" ~ cache, ["case_key"] + key, selects[fresh_from | default("views")]) }}
 {{ analyze_if_grown("dbml_" ~ cache) }}
 {% endfor %}
+insert into dbml_silent_cases (case_key, state)
+select k.case_key, 'abandoned'
+from dbml_changed_cases changed
+{{ lookup }} dbml_case_keys k on k.case_key = changed.case_key and k.closed_as = 'abandoned'
+{{ lookup }} dbml_case_facts c on c.case_key = k.case_key
+where c.ended_ms is null and {{ exported_ms("c.case_key", "c.last_row_ms") }} is not null;
 {{ mark_days }}
 {{ run("schedules/note_changes") }}
 {{ run("anomalies/watch") }}
@@ -44,7 +57,7 @@ delete from dbml_silent_cases where case_key in (select case_key from dbml_chang
 {% if not is_lane %}delete from dbml_case_queue where consumer = 'refresh';{% endif %}
 
 -- name: start_backlog
-{{ analyze_if_grown("dbml_events") }}
+{{ run("cases/refresh#prepare") }}
 {{ fill("dbml_work_backlog") }}
 delete from dbml_case_queue where consumer = 'refresh';
 select distinct batch_number from dbml_work_backlog order by batch_number;
@@ -52,6 +65,7 @@ select distinct batch_number from dbml_work_backlog order by batch_number;
 -- name: next_batch
 insert into dbml_case_queue (consumer, case_key)
 select 'refresh', case_key from dbml_work_backlog where batch_number = :batch_number;
+{{ run("cases/refresh#changed", is_batch="yes") }}
 
 -- name: finish
 {{ analyze("dbml_case_queue") }}

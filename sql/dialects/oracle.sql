@@ -31,6 +31,7 @@ substrb(listagg({{ value }}, '{{ separator }}' on overflow truncate) within grou
 {%- endmacro %}
 {% macro plain_time(ms) %}{{ utc_time(ms) }}{% endmacro %}
 {% macro plain_date(day) %}(date '1970-01-01' + ({{ day }})){% endmacro %}
+{% macro iso_date(day) %}to_char({{ plain_date(day) }}, 'YYYY-MM-DD'){% endmacro %}
 {% macro day_of_month(day) %}extract(day from {{ plain_date(day) }}){% endmacro %}
 {% set clock_ms = "round((cast(sys_extract_utc(systimestamp) as date) - date '1970-01-01') * 86400000)" %}
 

@@ -21,6 +21,7 @@ case when {{ value }} ~ '^-?[0-9]*[.]?[0-9]+$' then {{ real(value) }} end
 {% macro utc_time(ms) %}to_timestamp({{ real(ms) }} / 1000){% endmacro %}
 {% macro plain_time(ms) %}({{ utc_time(ms) }} at time zone 'UTC'){% endmacro %}
 {% macro plain_date(day) %}(date '1970-01-01' + cast({{ day }} as integer)){% endmacro %}
+{% macro iso_date(day) %}to_char({{ plain_date(day) }}, 'YYYY-MM-DD'){% endmacro %}
 {% macro day_of_month(day) %}cast(extract(day from {{ plain_date(day) }}) as integer){% endmacro %}
 {% set clock_ms = "cast(extract(epoch from statement_timestamp()) * 1000 as bigint)" %}
 

@@ -29,6 +29,7 @@ end
 {% macro utc_time(ms) %}strftime('%Y-%m-%d %H:%M:%f', ({{ ms }}) / 1000.0, 'unixepoch'){% endmacro %}
 {% macro plain_time(ms) %}{{ utc_time(ms) }}{% endmacro %}
 {% macro plain_date(day) %}date(({{ day }}) * 86400, 'unixepoch'){% endmacro %}
+{% macro iso_date(day) %}{{ plain_date(day) }}{% endmacro %}
 {% macro day_of_month(day) %}cast(strftime('%d', ({{ day }}) * 86400, 'unixepoch') as integer){% endmacro %}
 {% set clock_ms = "((julianday('now') - 2440587.5) * 86400000)" %}
 

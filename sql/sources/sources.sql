@@ -17,6 +17,16 @@ update dbml_sources set row_count = :row_count where source_key = :source_key;
 {% call queue_cases() %}select distinct case_key from dbml_events where source_key = :source_key{% endcall %}
 delete from dbml_events where source_key = :source_key;
 
+-- name: queue_rejected
+-- The cases that a source's rejected rows name.
+{% call queue_cases() %}
+select k.case_key
+from (select distinct process, case_id from dbml_rejections where source_key = :source_key) r
+{{ lookup }} dbml_processes p on p.process = r.process
+{{ lookup }} dbml_case_keys k on k.process_key = p.process_key and k.case_id = r.case_id
+{% endcall %}
+
 -- name: remove
+{{ run("sources/sources#queue_rejected") }}
 delete from dbml_rejections where source_key = :source_key;
 delete from dbml_sources where source_key = :source_key;

@@ -12,6 +12,9 @@ from reasons
 join dbml_rejections r on r.source_key = :source_key and r.position = reasons.position and r.reason = reasons.reason
 order by reasons.row_count desc, reasons.position;
 
+-- name: is_closed
+select count(closed_running_after_ms) from dbml_sources where source_key = :source_key;
+
 -- name: has_ended_case
 -- Events have no index by source, so the search starts where new rows usually are: in the latest cases.
 select 1

@@ -1,7 +1,7 @@
 {#
 The CTEs that lead to tangled_attempts: the attempts at steps that are not one start followed by one end,
 such as retries, ends with no start, and steps cut short. `step_rows` has their start, complete and error events,
-and a 'stop' for each row that ends every active step.
+a 'stop' for each row that ends every active step, and a row with `goes_on` where _overlaps.sql knows better than a count.
 #}
 {% from "events/_rules.sql" import note_types %}
 {% macro tangled_attempts(step_rows) -%}
@@ -9,11 +9,15 @@ and a 'stop' for each row that ends every active step.
 step_moments as (
     select
         case_key, activity_key, occurred_ms,
-        count(case when event_type = 'start' then 1 end) - coalesce(
+        coalesce(2 * max(goes_on) - 1, count(case when event_type = 'start' then 1 end) - coalesce(
             sum(case when event_type in ('complete', 'error') then 1 end),
             max(case when event_type = 'stop' then 1 else 0 end)
-        ) as surplus_starts,
-        min(case when event_type = 'start' then event_number end) as start_number,
+        )) as surplus_starts,
+        -- When one of several parallel rows ends, the others carry on as the next attempt.
+        coalesce(
+            min(case when event_type = 'start' then event_number end),
+            case when max(goes_on) = 1 then min(event_number) end
+        ) as start_number,
         min(case when event_type <> 'start' then event_number end) as end_number,
         -- In alphabetical order: a success outranks an error, which outranks a stop.
         min(case when event_type <> 'start' then event_type end) as outcome,

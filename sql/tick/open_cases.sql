@@ -3,7 +3,10 @@
 -- A repeated tick replaces itself. Later ones stay, because it may be this clock that is wrong.
 delete from dbml_scores where scored_ms = :now_ms;
 delete from dbml_silent_cases
-where state = 'blocked' or exists (select 1 from dbml_job_health where job = 'score' and success_ms > :now_ms);
+where state = 'blocked' or (
+    exists (select 1 from dbml_job_health where job = 'score' and success_ms > :now_ms)
+    and not exists (select 1 from dbml_case_keys k where k.case_key = dbml_silent_cases.case_key and k.closed_as = 'abandoned')
+);
 
 {{ clear("dbml_work_requests") }}
 insert into dbml_work_requests (moment_key, case_key, at_ms)

@@ -90,6 +90,8 @@ def test_a_released_database_keeps_its_views(release):
 def test_a_full_refresh_of_a_released_database_loses_no_row(release):
     database, _ = release
     views = {view: read_view(database, view) for view in ("dbml_cases", "dbml_steps", "dbml_weekday_stats")}
+    # These were loaded with --closed and stopped at a failure, yet were stored as finished.
+    stopped = {row[:2] for row in views["dbml_cases"].rows} & {("exports", f"e{hour}") for hour in range(0, 160, 20)}
 
     migrate(database)
     refresh(database, full=True)
@@ -97,7 +99,15 @@ def test_a_full_refresh_of_a_released_database_loses_no_row(release):
     for view, before in views.items():
         # The process `backup` may have a case that was still queued.
         after = read_view(database, view, len(before.columns))
-        assert [row for row in after.rows if row in before.rows or "backup" not in row] == before.rows, view
+        rows = [row for row in after.rows if row in before.rows or "backup" not in row]
+        assert len(rows) == len(before.rows), view
+        changed = {row[:2] for row in set(rows) ^ set(before.rows)}
+        if view == "dbml_weekday_stats":
+            assert {process for process, _ in changed} <= {"exports"}
+        else:
+            assert changed == (stopped if view == "dbml_cases" else set()), view
+    failed = select(database, "select process, case_id from dbml_cases where process = 'exports' and state = 'failed'")
+    assert set(failed) == stopped
 
 
 def test_stored_models_answer_as_they_did_and_queued_work_is_done(release):
@@ -109,9 +119,13 @@ def test_stored_models_answer_as_they_did_and_queued_work_is_done(release):
     migrate(database)
     found = answers(database, now, frozen)
 
+    def is_as_it_was(row):
+        """The risk of a whole run of `exports` reads how its last runs ended, and those are judged again."""
+        return "backup" not in row[0] and row[0] != "exports/"
+
     for name, rows in frozen.items():
-        assert [row for row in found[name] if "backup" not in row[0]] == [
-            pytest.approx(row, abs=0.01) for row in rows if "backup" not in row[0]
+        assert [row for row in found[name] if is_as_it_was(row)] == [
+            pytest.approx(row, abs=0.01) for row in rows if is_as_it_was(row)
         ], name
     states = select(database, "select case_id, state from dbml_cases where process = 'backup' order by case_id")
     assert states == [(run, "finished") for (run,) in [("a",), ("c",), *backups]]

@@ -161,7 +161,7 @@ def test_closed_ends_past_cases_but_not_a_recent_running_step(database, saved):
         "p,recent,a,2024-03-10 23:00,,running",
     ]
     load_files(database, [saved(STEPS + "\n".join(rows))], CLOSED)
-    assert [state for _, state, _ in cases(database)] == ["failed", "finished", "finished", "running", "running"]
+    assert [state for _, state, _ in cases(database)] == ["failed", "abandoned", "finished", "running", "running"]
 
 
 def test_a_run_across_a_clock_change_has_its_true_length_and_local_weekday(database, saved):

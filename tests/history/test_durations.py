@@ -95,7 +95,7 @@ def test_closed_ends_past_cases_but_not_one_with_a_recent_running_step(database)
     assert dict(select(database, "select case_id, state from dbml_cases")) == {
         "done": "finished",
         "cancelled": "failed",
-        "forgotten": "finished",
+        "forgotten": "abandoned",
         "recent": "running",
     }
 

@@ -1,0 +1,175 @@
+"""Judges the cases of files with no closing rows (`--closed`), by where the runs around each one ended."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from itertools import pairwise
+from statistics import fmean
+
+from dbml.database.session import Session
+from dbml.history.logged_runs import LoggedRun, read_runs
+from dbml.times import DAY_MS, HOUR_MS, now_ms
+
+# Chains change, so a run is compared with this many on either side. More are needed to see that a step is optional.
+NEAR_RUNS = 10
+FAR_RUNS = 50
+# A new step is part of the chain once this many have had it.
+SETTLING_RUNS = 3
+# The share of those that must have a step for it to be expected. Less will do if the run shows why it stopped.
+USUAL_SHARE = 0.8
+LIKELY_SHARE = 0.6
+OPTIONAL_SHARE = 0.05
+
+
+def note_closed_file(session: Session, source_key: int, last_row_ms: int) -> None:
+    """Have the next refresh judge the processes of a file that was just stored."""
+    # One row from the future must not make every running step look old.
+    session.run("cases/closed#note_file", source_key=source_key, exported_ms=min(last_row_ms, now_ms()))
+
+
+def judge_closed_cases(session: Session) -> bool:
+    """Judge the queued processes, whose caches must be fresh. Return whether any case needs another refresh."""
+    changes = []
+    for (process_key,) in session.rows("cases/closed#processes"):
+        runs = read_runs(session, process_key)
+        for run, state in judge(runs).items():
+            if state != (run.closed_as or "finished"):
+                changes.append({"case_key": run.case_key, "closed_as": None if state == "finished" else state})
+    session.run_each("cases/closed#store_state", changes)
+    session.run("cases/closed#done")
+    return bool(changes)
+
+
+def judge(runs: list[LoggedRun]) -> dict[LoggedRun, str]:
+    """finished, failed, abandoned or open, for each run that its log leaves unsaid."""
+    unsaid = {place: run for place, run in enumerate(runs) if run.exported_ms is not None and not run.logged_state}
+    if not unsaid:
+        return {}
+    process = ProcessHistory(runs)
+    if process.has_many_ends():
+        return {run: process.business_state(run) for run in unsaid.values()}
+    return {run: process.chain_state(run, place) for place, run in unsaid.items()}
+
+
+class ProcessHistory:
+    def __init__(self, runs: list[LoggedRun]) -> None:
+        self.runs = runs
+        # A later file shows that a case which an earlier one left open went no further.
+        self.exported_ms = max(run.exported_ms or 0 for run in runs)
+        lengths = (a.ended_ms - a.started_ms for run in runs for a in run.attempts if a.is_start_logged and a.ended_ms)
+        self.longest_step_ms = max(DAY_MS, max(lengths, default=0))
+        self.ended = [
+            place
+            for place, run in enumerate(runs)
+            if (run.logged_state == "finished" or (run.exported_ms is not None and not run.logged_state))
+            and run.running_since_ms is None
+        ]
+        gaps = sorted(max(runs[place].idle_gaps_ms, default=0) for place in self.ended) or [0]
+        self.longest_pause_ms = max(HOUR_MS, 3 * gaps[len(gaps) * 9 // 10])
+        # The best witnesses of where a run should end are those that were not cut short themselves.
+        went_on = [place for place in self.ended if runs[place].shrugs_off_failures or not runs[place].ends_at_failure]
+        self.witnesses = [place for place in went_on if not self.may_go_on(runs[place])]
+        if len(self.witnesses) < NEAR_RUNS:
+            self.witnesses = went_on
+
+    def has_many_ends(self) -> bool:
+        """A business process: cases often take days, mostly of waiting, and differ in their steps."""
+        cases = [self.runs[place] for place in self.ended]
+        lengths = [case.last_row_ms - case.started_ms for case in cases]
+        return (
+            10 * sum(length > DAY_MS for length in lengths) > len(cases)
+            and 2 * sum(sum(case.idle_gaps_ms) for case in cases if not case.has_error) > sum(lengths)
+            and 4 * sum(one.ended_steps != other.ended_steps for one, other in pairwise(cases)) > len(cases)
+        )
+
+    def is_at_work(self, run: LoggedRun) -> bool:
+        return run.running_since_ms is not None and run.running_since_ms > self.exported_ms - self.longest_step_ms
+
+    def may_go_on(self, run: LoggedRun) -> bool:
+        """Whether it could have been between two steps when the file was written."""
+        return run.last_row_ms >= self.exported_ms - self.longest_pause_ms
+
+    def business_state(self, run: LoggedRun) -> str:
+        if self.is_at_work(run):
+            return "open"
+        is_cancelled = run.cancelled_ms is not None and not run.went_on_after(run.cancelled_ms)
+        return "failed" if is_cancelled or run.ends_in_error or run.last_step in run.failures else "finished"
+
+    def chain_state(self, run: LoggedRun, place: int) -> str:
+        if self.is_at_work(run):
+            return "open"
+        before = bisect_left(self.witnesses, place)
+        after = bisect_right(self.witnesses, place)
+        # Nearest first.
+        sides = [
+            [self.runs[other] for other in side]
+            for side in (
+                self.witnesses[max(0, before - FAR_RUNS) : before][::-1],
+                self.witnesses[after : after + FAR_RUNS],
+            )
+            if side
+        ]
+        near = [other for side in sides for other in side[:NEAR_RUNS]]
+        if run.running_since_ms is not None and _is_left_hanging(run, near):
+            return "abandoned"
+        if _has_failed_at_its_end(run, near):
+            return "failed"
+        has_cause = self.may_go_on(run) or run.ends_at_failure
+        if not _has_stopped_short(run, sides, has_cause):
+            return "finished"
+        if run.ends_at_failure:
+            return "failed"
+        is_latest = run is self.runs[-1] and run.last_row_ms > self.exported_ms - DAY_MS
+        if self.may_go_on(run) or is_latest:
+            return "open"
+        return "failed" if run.failures and not run.shrugs_off_failures else "abandoned"
+
+
+def _is_left_hanging(run: LoggedRun, near: list[LoggedRun]) -> bool:
+    """A step with no end is forgiven only if the run did steps that always follow it: its end row was lost."""
+    for key in run.steps.keys() - run.ended_steps:
+        knowing = [other for other in near if key in other.steps]
+        if not knowing or any(key in other.steps_after(run.ended_steps) for other in knowing):
+            return True
+    return bool(run.ends_in_start)
+
+
+def _has_failed_at_its_end(run: LoggedRun, near: list[LoggedRun]) -> bool:
+    """Nothing followed a cancellation, or the step failed that it ended on, or that its process usually ends on."""
+    if run.ends_in_error:
+        return True
+    if run.cancelled_ms in run.failures.values() and not run.went_on_after(run.cancelled_ms or 0):
+        return True
+    if not run.failures:
+        return False
+    usual_ends = {key for key, count in Counter(other.last_step for other in near).items() if 2 * count > len(near)}
+    if not any(key in usual_ends or at_ms == run.last_moment_ms for key, at_ms in run.failures.items()):
+        return False
+    # Where failed steps are routine, as among many downloads, the last one is no different from the rest.
+    return not (run.shrugs_off_failures and 2 * sum(bool(other.failures) for other in near) > len(near))
+
+
+def _has_stopped_short(run: LoggedRun, sides: list[list[LoggedRun]], has_cause: bool) -> bool:
+    """Whether the runs on both sides of it went on to a step that it never did."""
+    if not sides:
+        return False
+    nearest = sides[0][: NEAR_RUNS // 2]
+    missing = set().union(*(other.ended_steps for other in nearest)) - run.steps.keys()
+    ahead = {other: other.steps_after(run.ended_steps) for other in nearest if missing}
+    for key in missing:
+        votes = [key in steps for other, steps in ahead.items() if key in other.steps]
+        if 2 * sum(votes) > len(votes) and _is_expected(key, sides, has_cause):
+            return True
+    return False
+
+
+def _is_expected(key: int, sides: list[list[LoggedRun]], has_cause: bool) -> bool:
+    """Whether runs had a step as a rule, in the time that it was part of the chain."""
+    had_it = [[key in other.steps for other in side] for side in sides]
+    if not all(map(any, had_it)) or sum(map(sum, had_it)) < min(SETTLING_RUNS, sum(map(len, sides))):
+        return False
+    in_use = [side[: len(side) - side[::-1].index(True)] for side in had_it]
+    share = LIKELY_SHARE if has_cause else USUAL_SHARE
+    if any(fmean(side[:NEAR_RUNS]) < share for side in in_use):
+        return False
+    is_optional = sum(side.count(False) for side in in_use) >= max(2, OPTIONAL_SHARE * sum(map(len, in_use)))
+    return has_cause or not is_optional
