@@ -18,7 +18,7 @@ from benchmarks.structure_flags import loaded, real_runs, swapped_steps
 from benchmarks.structure_logs import CASE_COUNT, PUBLISHED, as_log, published_cases
 from dbml.simulation.history import Simulation
 from dbml.structure.families import DEFAULT_FAMILY, FAMILIES
-from dbml.structure.log import Log
+from dbml.structure.log import VariantLog
 from dbml.structure.scores import hold_out, run_fold
 from dbml.structure.traces import list_processes, read_history
 from dbml.structure.trust import judge_trust
@@ -31,7 +31,7 @@ FRESH_ESTATE = Simulation(seed=7, chain_count=30, days=90, most_steps=300)
 LONG_RANGE_PROCESS = 3
 
 
-def scores(log: Log, share: float | None, fold_count: int, model: str, settings: dict) -> dict[str, object]:
+def scores(log: VariantLog, share: float | None, fold_count: int, model: str, settings: dict) -> dict[str, object]:
     splits = hold_out(len(log.counts), share, fold_count, np.random.default_rng(0))
     folds = [run_fold(log, split, model, settings, seed) for seed, split in enumerate(splits)]
     fitness, precision, generalisation = np.mean([astuple(fold.scores) for fold in folds], axis=0).tolist()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dbml.structure.log import Log, Trace
+from dbml.structure.log import Trace, VariantLog
 
 CASE_COUNT = 12_000
 # Fitness, precision and generalisation, by what was left out.
@@ -26,6 +26,8 @@ def published_cases(folder: Path, number: int, seed: int = 0) -> Counter[tuple[s
     return +Counter({tuple(text.split()): int(count) for text, count in zip(table["variant"], counts, strict=True)})
 
 
-def as_log(cases: Counter) -> Log:
+def as_log(cases: Counter) -> VariantLog:
     tokens = {name: token for token, name in enumerate(sorted({name for steps in cases for name in steps}), 1)}
-    return Log([Trace.of(map(tokens.get, steps)) for steps in cases], np.array(list(cases.values())), len(tokens) + 1)
+    return VariantLog(
+        [Trace.of(map(tokens.get, steps)) for steps in cases], np.array(list(cases.values())), len(tokens) + 1
+    )

@@ -13,10 +13,10 @@ from dbml.terminal import tracked
 if TYPE_CHECKING:
     from dbml.api.trainings import Assessed, Trained
     from dbml.drift.checking import Report
-    from dbml.drift.retraining import Retraining
+    from dbml.drift.retraining import RetrainingResult
     from dbml.models.backtest import Backtest
     from dbml.models.comparison import Standing
-    from dbml.models.management import Change, StoredModel
+    from dbml.models.management import Promotion, StoredModel
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -171,7 +171,7 @@ class ModelCommands(Commands):
         action: Literal["list", "compare", "promote", "rollback"] = "list",
         *ids: Natural,
         task: Literal["remaining_time", "incident_risk", "step_failure", "next_step"] = "remaining_time",
-    ) -> list[StoredModel] | list[Standing] | Change:
+    ) -> list[StoredModel] | list[Standing] | Promotion:
         """List the stored models, compare them on recent cases, promote one, or undo the last promotion.
 
         Args:
@@ -215,7 +215,9 @@ class ModelCommands(Commands):
         return check_drift(self.database, task, as_time(self.database, as_of))
 
     @command
-    def retrain(self, *, task: str | None = None, tune: bool | None = None, force: bool = False) -> list[Retraining]:
+    def retrain(
+        self, *, task: str | None = None, tune: bool | None = None, force: bool = False
+    ) -> list[RetrainingResult]:
         """Check each model for drift, then train or tune those that are due. The exit status is 1 if any failed.
 
         `dbml run` does this by itself. Without it, use a cron line: 0 */6 * * * dbml retrain

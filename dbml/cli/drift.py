@@ -8,7 +8,7 @@ from dbml.terminal import say
 if TYPE_CHECKING:
     from dbml.drift.checking import Report
     from dbml.drift.findings import Finding
-    from dbml.drift.retraining import Retraining
+    from dbml.drift.retraining import RetrainingResult
 
 NO_DATA = "There is nothing for such a model to learn from yet. `dbml load` and `dbml attach` bring data in."
 
@@ -22,7 +22,7 @@ def print_drift(reports: list[Report]) -> None:
         _print_report(report)
 
 
-def print_retrainings(results: list[Retraining]) -> None:
+def print_retrainings(results: list[RetrainingResult]) -> None:
     if not results:
         say(NO_DATA)
     for result in results:

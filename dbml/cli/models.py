@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from dbml.api.trainings import Trained
     from dbml.models.backtest import Backtest
     from dbml.models.comparison import Standing
-    from dbml.models.management import Change, StoredModel
+    from dbml.models.management import Promotion, StoredModel
     from dbml.models.replay import Errors
     from dbml.models.search import Search
 
@@ -81,7 +81,7 @@ def _print_standings(standings: list[Standing]) -> None:
     _print_errors({f"model {s.model_id} ({s.family}){', in use' if s.is_active else ''}": s.errors for s in standings})
 
 
-def _print_change(change: Change) -> None:
+def _print_change(change: Promotion) -> None:
     without = "statistics" if change.task == "remaining_time" else "no model"
     now, before = (f"model {key}" if key else without for key in (change.model_id, change.previous_model_id))
     if change.task != "remaining_time":

@@ -19,7 +19,7 @@ FAILED, TOO_LITTLE, BUSY = "failed", "too_little", "busy"
 
 
 @dataclass(frozen=True)
-class Retraining:
+class RetrainingResult:
     """`outcome` is as in dbml_retrainings; or not_due; or busy, if another copy is at work on the task."""
 
     task: str
@@ -34,7 +34,7 @@ class Retraining:
 
 def retrain(
     database: Database, task: str | None = None, *, tune: bool | None = None, force: bool = False
-) -> list[Retraining]:
+) -> list[RetrainingResult]:
     """`tune` overrules the policy's choice between training and tuning, and `force` its choice of whether to.
 
     One task's failure stops no other: it comes back as that task's outcome.
@@ -42,7 +42,7 @@ def retrain(
     results = []
     for found in tasks_to_watch(database, task):
         with _claimed(database, found) as is_ours:
-            busy = Retraining(found.name, BUSY, "Another copy of dbml is checking or training it.")
+            busy = RetrainingResult(found.name, BUSY, "Another copy of dbml is checking or training it.")
             results.append(_check_and_train(database, found, tune, force=force) if is_ours else busy)
     return results
 
@@ -60,12 +60,12 @@ def _claimed(database: Database, task: Task) -> Iterator[bool]:
                 session.run("operations/claims#extend", job=job, until_ms=0)
 
 
-def _check_and_train(database: Database, task: Task, tune: bool | None, *, force: bool) -> Retraining:
+def _check_and_train(database: Database, task: Task, tune: bool | None, *, force: bool) -> RetrainingResult:
     report = check_task(database, task)
     if report.cause is None and not force:
         if report.failure:
-            return Retraining(task.name, FAILED, report.failure)
-        return Retraining(task.name, "not_due", report.reason, due_at=report.due_at)
+            return RetrainingResult(task.name, FAILED, report.failure)
+        return RetrainingResult(task.name, "not_due", report.reason, due_at=report.due_at)
     cause, reason = (report.cause, report.reason) if report.cause else ("forced", "It was asked for with --force.")
     action: Action = "tune" if tune or (tune is None and report.action == "tune") else "train"
 
@@ -90,7 +90,7 @@ def _check_and_train(database: Database, task: Task, tune: bool | None, *, force
             model_key=trained.model_id,
             message=trained.message[:MESSAGE_LENGTH],
         )
-    return Retraining(task.name, outcome, trained.message, action, cause, reason, trained.model_id)
+    return RetrainingResult(task.name, outcome, trained.message, action, cause, reason, trained.model_id)
 
 
 def _outcome(trained: TrainingResult, first_new_key: int) -> str:

@@ -18,11 +18,11 @@ def read_estimates(session: Session) -> pa.Table:
     return pa.table(list(map(pa.array, columns or [()] * len(names))), names=names)
 
 
-def write_estimates(session: Session, shares: Iterable[pa.Table]) -> None:
+def write_estimates(session: Session, batches: Iterable[pa.Table]) -> None:
     """Leaves the table as if `session` had computed them all."""
     _create_if_missing(session, TABLE)
     session.clear(TABLE)
-    for rows in shares:
+    for rows in batches:
         session.insert(TABLE, rows)
     session.run("tick/core#analyze_estimates")
 

@@ -31,7 +31,7 @@ class StoredModel:
 
 
 @dataclass(frozen=True)
-class Change:
+class Promotion:
     """None stands for no model: for remaining time, plain statistics. The next tick follows the change."""
 
     model_id: int | None
@@ -48,27 +48,27 @@ def stored_models(session: Session) -> list[StoredModel]:
     return session.records(StoredModel, "models/registry#list")
 
 
-def promote(database: Database, model_id: int | None, task: str = REMAINING_TIME) -> Change:
+def promote(database: Database, model_id: int | None, task: str = REMAINING_TIME) -> Promotion:
     """Put a stored model in use for its own task, whatever training made of it. With None, `task` has no model."""
     with database.writing() as session:
         task = task if model_id is None else registry.task_of(session, model_id)
-        change = Change(model_id, registry.active_key(session, task), task)
+        change = Promotion(model_id, registry.active_key(session, task), task)
         if change.model_id != change.previous_model_id:
             registry.promote(session, task, model_id, "Promoted by hand.")
         _take_up(session, change)
     return change
 
 
-def roll_back(database: Database, task: str = REMAINING_TIME) -> Change:
+def roll_back(database: Database, task: str = REMAINING_TIME) -> Promotion:
     """Undo the task's latest promotion. Doing it again undoes the one before."""
     with database.writing() as session:
         previous = registry.active_key(session, task)
-        change = Change(registry.roll_back(session, task), previous, task)
+        change = Promotion(registry.roll_back(session, task), previous, task)
         _take_up(session, change)
     return change
 
 
-def _take_up(session: Session, change: Change) -> None:
+def _take_up(session: Session, change: Promotion) -> None:
     """Raises, and so undoes the change, if the model cannot be used."""
     if change.task == REMAINING_TIME:
         from dbml.models.compiled import store_compiled

@@ -39,8 +39,8 @@ def replay(
 
     `on_batch` gets each batch's features, and its outcomes.
     """
-    shares = map_batches(session, partial(_estimate, model, period_ms, on_batch is not None), batches)
-    for number, (estimates, details) in enumerate(shares):
+    results = map_batches(session, partial(_estimate, model, period_ms, on_batch is not None), batches)
+    for number, (estimates, details) in enumerate(results):
         if on_batch:
             on_batch(*details)
         write_estimates(session, [estimates])

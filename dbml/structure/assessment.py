@@ -16,7 +16,7 @@ from dbml.learning.families.family import Parameters
 from dbml.models.output_files import check_output_files
 from dbml.schedules.store import listed
 from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, require_family
-from dbml.structure.log import Log
+from dbml.structure.log import VariantLog
 from dbml.structure.scores import SCORE_NAMES, Fold, hold_out, run_fold
 from dbml.structure.search import DEFAULT_TRIALS, RankedSettings, mean_ranking, rank_grid
 from dbml.structure.traces import History, TracedProcess, list_processes, read_history
@@ -78,7 +78,7 @@ def assess(
             f"Cannot leave out {leave_out} of the variants. Give a share between 0 and 1, such as 0.2, or one."
         )
     chosen, history, names, training_count = _read(database, process)
-    log = Log.of(history.traces, history.token_count)
+    log = VariantLog.of(history.traces, history.token_count)
     variant_count = len(log.counts)
     if search and variant_count < 3:
         raise DbmlError(f"A search needs 3 variants, and {chosen.process} has {variant_count}. Leave out --search.")
@@ -154,7 +154,7 @@ def _spread(folds: list[Fold], name: str) -> Spread:
     )
 
 
-def _caution(log: Log) -> str | None:
+def _caution(log: VariantLog) -> str | None:
     repeated, lone_share = int((log.counts > 1).sum()), (log.counts == 1).sum() / log.counts.sum()
     too_few = "Too few repeated variants for the scores to mean anything"
     if len(log.counts) == 1:
@@ -166,7 +166,7 @@ def _caution(log: Log) -> str | None:
     return None
 
 
-def _counts_table(log: Log, folds: list[Fold], names: list[str]) -> pd.DataFrame:
+def _counts_table(log: VariantLog, folds: list[Fold], names: list[str]) -> pd.DataFrame:
     rows = []
     for number, fold in enumerate(folds, 1):
         counts = dict(

@@ -6,7 +6,7 @@ from typing import Any
 from dbml.errors import DbmlError
 from dbml.learning.families.catalog import Use, family_names, find_family, why_unusable
 from dbml.learning.families.family import Parameters
-from dbml.structure.log import Log
+from dbml.structure.log import VariantLog
 
 DEFAULT_FAMILY = "race"
 FAMILIES = (DEFAULT_FAMILY, *family_names(Use.SEQUENCES))
@@ -34,7 +34,7 @@ def is_usable(family: str) -> bool:
     return family == DEFAULT_FAMILY or not why_unusable([family])
 
 
-def fit(family: str, log: Log, settings: Parameters, seed: int = 0) -> bytes:
+def fit(family: str, log: VariantLog, settings: Parameters, seed: int = 0) -> bytes:
     """An ONNX graph, as dbml.structure.runtime describes it. `settings` override the family's defaults."""
     require_family(family)
     if family == DEFAULT_FAMILY:

@@ -9,7 +9,7 @@ from dbml.learning.families.family import Parameters
 from dbml.learning.gate import Contest, Gate, Judgement
 from dbml.structure.families import fit
 from dbml.structure.judging import UNEXPECTED_BELOW
-from dbml.structure.log import Floats, Log, States, Trace
+from dbml.structure.log import Floats, States, Trace, VariantLog
 from dbml.structure.runtime import state_chances
 from dbml.structure.traces import UNKNOWN, History
 from dbml.structure.trust import LATER_SHARE
@@ -39,7 +39,7 @@ def judge(
     if count < LEAST_FAIR_CASES:
         return Judgement("new", "Too few cases are new to judge it by.")
     earlier, latest = history.traces[:-count], history.traces[-count:]
-    trial = fit(family, Log.of(earlier, history.token_count), parameters)
+    trial = fit(family, VariantLog.of(earlier, history.token_count), parameters)
     tokens = {key: token for token, key in enumerate(its_keys, 1)}
     its_tokens = [UNKNOWN, *(tokens.get(key, UNKNOWN) for key in history.activity_keys)]
     as_it_knows = [replace(trace, steps=tuple(its_tokens[token] for token in trace.steps)) for trace in latest]

@@ -43,7 +43,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Log:
+class VariantLog:
     """One trace of each variant, and its number of cases. `token_count` counts the boundary too."""
 
     traces: Sequence[Trace]
@@ -51,7 +51,7 @@ class Log:
     token_count: int
 
     @classmethod
-    def of(cls, traces: Sequence[Trace], token_count: int) -> Log:
+    def of(cls, traces: Sequence[Trace], token_count: int) -> VariantLog:
         """A variant keeps the trace whose steps overlap most, since that shows best which of them are parallel."""
         counts = Counter(trace.steps for trace in traces)
         examples: dict[Variant, Trace] = {}
@@ -59,9 +59,9 @@ class Log:
             examples[trace.steps] = max(trace, examples.get(trace.steps, trace), key=lambda each: each.overlap)
         return cls(list(examples.values()), np.array([counts[steps] for steps in examples], np.int64), token_count)
 
-    def subset(self, chosen: NDArray[Any]) -> Log:
+    def subset(self, chosen: NDArray[Any]) -> VariantLog:
         numbers = np.arange(len(self.traces))[chosen]
-        return Log([self.traces[number] for number in numbers], self.counts[numbers], self.token_count)
+        return VariantLog([self.traces[number] for number in numbers], self.counts[numbers], self.token_count)
 
     @cached_property
     def variants(self) -> list[Variant]:

@@ -14,7 +14,7 @@ from dbml.learning.families.deep import trace_to_onnx
 from dbml.learning.families.descent import seeded_on_one_thread
 from dbml.learning.families.networks import Design, Recurrent, Transformer
 from dbml.learning.parity import require_parity
-from dbml.structure.log import BOUNDARY, Floats, Integers, Log
+from dbml.structure.log import BOUNDARY, Floats, Integers, VariantLog
 from dbml.structure.runtime import INPUT_NAME, OUTPUT_NAME, next_chances
 
 BATCH_WINDOWS = 64
@@ -72,14 +72,14 @@ class StepNetwork(nn.Module):
         return self.logits(torch.cat([padding, steps], dim=1)[:, -self.window :]).softmax(dim=1)
 
 
-def fit_network(log: Log, settings: NetworkSettings, seed: int) -> bytes:
+def fit_network(log: VariantLog, settings: NetworkSettings, seed: int) -> bytes:
     with seeded_on_one_thread(seed):
         network = StepNetwork(settings, log.token_count)
         _descend(network, log, settings, np.random.default_rng(seed))
         return _export(network.eval(), log.token_count)
 
 
-def _descend(network: StepNetwork, log: Log, settings: NetworkSettings, rng: np.random.Generator) -> None:
+def _descend(network: StepNetwork, log: VariantLog, settings: NetworkSettings, rng: np.random.Generator) -> None:
     """Adam on batches of windows, drawn as often as the log has them."""
     windows, cases, following = _distinct_windows(log, settings.window)
     batch_count = min(max(MOST_PASSES * int(cases.sum()) // BATCH_WINDOWS, LEAST_BATCHES), settings.most_batches)
@@ -98,7 +98,7 @@ def _descend(network: StepNetwork, log: Log, settings: NetworkSettings, rng: np.
         optimiser.step()
 
 
-def _distinct_windows(log: Log, width: int) -> tuple[Integers, Floats, csr_array]:
+def _distinct_windows(log: VariantLog, width: int) -> tuple[Integers, Floats, csr_array]:
     """Each with its cases, and how often each token came next. That gives the same loss as single steps, less noise."""
     states = log.states
     windows, numbers = np.unique(states.prefixes(np.arange(len(states.last)), width), axis=0, return_inverse=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dbml.learning.families.family import Parameters
 from dbml.structure.families import fit
-from dbml.structure.log import Flags, Integers, Log, Variant
+from dbml.structure.log import Flags, Integers, Variant, VariantLog
 from dbml.structure.simulation import simulate, step_limit
 
 CEILING_DRAWS = 20
@@ -31,7 +31,7 @@ class Fold:
     ceiling: Scores
 
 
-def run_fold(log: Log, is_held_out: Flags, family: str, settings: Parameters, seed: int) -> Fold:
+def run_fold(log: VariantLog, is_held_out: Flags, family: str, settings: Parameters, seed: int) -> Fold:
     """Train on the variants that are not held out, and simulate a log as large as the whole."""
     rng = np.random.default_rng(seed)
     graph = fit(family, log.subset(~is_held_out), settings, seed)

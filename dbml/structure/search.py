@@ -7,7 +7,7 @@ import numpy as np
 from dbml.errors import DbmlError
 from dbml.learning.families.family import Parameters
 from dbml.structure.families import grid
-from dbml.structure.log import Log
+from dbml.structure.log import VariantLog
 from dbml.structure.scores import Scores, hold_out, run_fold
 
 DEFAULT_TRIALS = 12
@@ -21,7 +21,7 @@ class RankedSettings:
     mean: float
 
 
-def rank_grid(training: Log, family: str, trials: int, seed: int) -> list[RankedSettings]:
+def rank_grid(training: VariantLog, family: str, trials: int, seed: int) -> list[RankedSettings]:
     """Best first. It tries the defaults and, if `trials` is less than the grid, always the same sample of the rest."""
     if len(training.counts) < 2:
         raise DbmlError("A search needs two variants to train on, and this fold leaves one. Lower --leave-out.")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from dbml.structure.log import BOUNDARY, Integers, Log, Variant
+from dbml.structure.log import BOUNDARY, Integers, Variant, VariantLog
 from dbml.structure.runtime import next_chances
 
 
@@ -23,7 +23,7 @@ def simulate(graph: bytes, case_count: int, most_steps: int, rng: np.random.Gene
     return variants
 
 
-def step_limit(log: Log) -> int:
+def step_limit(log: VariantLog) -> int:
     """Longer than any case of the log, so that a case that is cut off matches none."""
     return 2 * max(map(len, log.variants)) + 10
 

@@ -22,7 +22,7 @@ from dbml.learning.lifecycle import TrainingResult, conclude, find_repeat
 from dbml.learning.registry import NewModel
 from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, fit, is_usable
 from dbml.structure.gate import judge
-from dbml.structure.log import Log
+from dbml.structure.log import VariantLog
 from dbml.structure.runtime import INPUT_NAME, NEXT_STEP, part_name
 from dbml.structure.traces import END_OF_TIME_MS, TracedProcess, list_processes, read_history
 from dbml.structure.trust import judge_trust
@@ -139,7 +139,7 @@ def _fit_part(
         "reason": trust.reason,
         "activity_keys": json.dumps(history.activity_keys),
     }
-    return _Part(fit(family, Log.of(history.traces, history.token_count), parameters), settings, row, objection)
+    return _Part(fit(family, VariantLog.of(history.traces, history.token_count), parameters), settings, row, objection)
 
 
 def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: int, reason: str) -> StepTraining:

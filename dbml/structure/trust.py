@@ -8,7 +8,7 @@ import numpy as np
 from dbml.learning.families.family import Parameters
 from dbml.structure.families import DEFAULT_FAMILY, fit
 from dbml.structure.judging import find_surprises
-from dbml.structure.log import Log, Trace
+from dbml.structure.log import Trace, VariantLog
 from dbml.structure.runtime import state_chances
 
 LEAST_TRUSTED_CASES = 30
@@ -34,7 +34,7 @@ def judge_trust(
     if len(traces) < LEAST_TRUSTED_CASES:
         return Trust(is_trusted=False, reason=f"It needs {LEAST_TRUSTED_CASES} finished cases, and has {len(traces)}.")
     cut = len(traces) - round(LATER_SHARE * len(traces))
-    earlier, later = Log.of(traces[:cut], token_count), traces[cut:]
+    earlier, later = VariantLog.of(traces[:cut], token_count), traces[cut:]
     # A race's flags come from its rules alone, so the costly part of its fit can be left out.
     is_rough = family == DEFAULT_FAMILY and not with_accuracy
     graph = fit(family, earlier, {**settings, "effect_rounds": 0} if is_rough else settings)
@@ -49,11 +49,11 @@ def judge_trust(
         f"Fitted to earlier cases, it flags {flagged_count:,} of the latest {len(later):,}; the limit is {allowed:,}.",
         len(later),
         flagged_count,
-        next_step_accuracy(graph, Log.of(later, token_count)) if with_accuracy else None,
+        next_step_accuracy(graph, VariantLog.of(later, token_count)) if with_accuracy else None,
     )
 
 
-def next_step_accuracy(graph: bytes, log: Log) -> float:
+def next_step_accuracy(graph: bytes, log: VariantLog) -> float:
     """Over every prefix of one step or more. The end of a case counts as a step."""
     states, rows = log.states, np.flatnonzero(log.states.length > 0)
     cases = log.counts[states.variant]

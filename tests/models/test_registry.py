@@ -8,7 +8,7 @@ import sqlalchemy
 from dbml.errors import DbmlError
 from dbml.learning import registry
 from dbml.models.comparison import compare
-from dbml.models.management import Change, list_models, promote, roll_back
+from dbml.models.management import Promotion, list_models, promote, roll_back
 from dbml.monitoring.tick import score
 from tests.support.logs import DAY_MINUTES, at, event, load, nightly_runs, select
 from tests.support.training import store_constant_model
@@ -40,9 +40,9 @@ def test_promotions_are_undone_one_by_one_and_the_tick_follows(nightly):
 
     assert [model.status for model in list_models(nightly)] == ["active", "retired", "rejected"]
     assert board(nightly) == (first, plain.remaining_seconds)
-    assert roll_back(nightly) == Change(second, first)
+    assert roll_back(nightly) == Promotion(second, first)
     assert board(nightly).remaining_seconds > plain.remaining_seconds
-    assert promote(nightly, third) == Change(third, second)
+    assert promote(nightly, third) == Promotion(third, second)
     assert [roll_back(nightly).model_id for _ in range(3)] == [second, first, None]
     assert board(nightly) == plain
     assert select(nightly, "select model_key from dbml_active_models") == [(None,)]
@@ -101,12 +101,12 @@ def test_each_task_has_its_own_model_in_use(nightly):
         risk = registry.register(session, model, "For a test.")
     promote(nightly, timing)
 
-    assert promote(nightly, risk) == Change(risk, None, "incident_risk")
+    assert promote(nightly, risk) == Promotion(risk, None, "incident_risk")
     assert [(model.status, model.summary) for model in list_models(nightly)] == [
         ("active", None),
         ("active", "precision 0.9"),
     ]
     with pytest.raises(DbmlError, match="is for incident_risk"):
         compare(nightly, [risk])
-    assert roll_back(nightly, "incident_risk") == Change(None, risk, "incident_risk")
+    assert roll_back(nightly, "incident_risk") == Promotion(None, risk, "incident_risk")
     assert [model.status for model in list_models(nightly)] == ["active", "retired"]

@@ -11,7 +11,7 @@ from benchmarks.process_trees import random_log
 from benchmarks.structure_logs import as_log
 from dbml.structure.families import fit, grid
 from dbml.structure.judging import UNEXPECTED_BELOW, chances_after, find_surprises
-from dbml.structure.log import Log, Trace
+from dbml.structure.log import Trace, VariantLog
 from dbml.structure.race.fitting import fit_race
 from dbml.structure.race.graph import export
 from dbml.structure.race.places import enabled_pairs
@@ -79,7 +79,7 @@ def test_a_loop_may_go_further_than_it_has_but_not_for_ever():
 
 def test_steps_that_overlap_in_time_may_start_in_either_order():
     overlapping = Trace((1, 2, 3, 4), np.array([1, 3, 4, 7]), np.array([2, 5, 6, 8]), np.arange(4))
-    assert surprise_at(fit("race", Log.of([overlapping] * 50, 5), {}), "acbd") is None
+    assert surprise_at(fit("race", VariantLog.of([overlapping] * 50, 5), {}), "acbd") is None
     assert surprise_at(fit("race", log_of({"abcd": 50}), {}), "acbd") == 1
 
 
@@ -119,7 +119,7 @@ def test_long_cases_that_all_differ_give_firm_branches_and_no_false_flag():
     rng = np.random.default_rng(0)
     branches = np.arange(1, 91).reshape(3, 30)
     runs = [(*branches.flat[np.argsort(rng.exponential(size=(3, 30)).cumsum(axis=1).ravel())], 91) for _ in range(200)]
-    graph = fit("race", Log.of(list(map(Trace.of, runs[:160])), 92), {})
+    graph = fit("race", VariantLog.of(list(map(Trace.of, runs[:160])), 92), {})
     later = list(map(Trace.of, runs[160:]))
     swapped = [Trace.of({40: 41, 41: 40}.get(token, token) for token in trace.steps) for trace in later]
     assert sum(map(bool, find_surprises(graph, later, [0] * 40))) <= 1
@@ -155,7 +155,7 @@ def test_a_variant_keeps_the_trace_that_shows_its_steps_overlapping():
     side_by_side = Trace((1, 2), np.array([0, 1]), np.array([2, 3]), np.array([0, 1]))
     in_turn = Trace((1, 2), np.array([0, 2]), np.array([1, 3]), np.array([0, 2]))
 
-    assert Log.of([in_turn, side_by_side, in_turn], 3).traces[0] is side_by_side
+    assert VariantLog.of([in_turn, side_by_side, in_turn], 3).traces[0] is side_by_side
 
 
 def test_a_stored_setting_that_no_longer_exists_is_passed_over():

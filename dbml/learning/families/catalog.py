@@ -18,7 +18,7 @@ class Use(Flag):
     SEQUENCES = auto()
 
 
-class Listing(NamedTuple):
+class FamilyListing(NamedTuple):
     """`path` is a module of this folder, and a Family in it."""
 
     path: str
@@ -28,12 +28,12 @@ class Listing(NamedTuple):
 
 # The default comes first.
 FAMILIES = {
-    "xgboost": Listing("boosting:Boosting", Use.QUANTILES | Use.CLASSIFIER, ("xgboost", "onnxmltools")),
-    "forest": Listing("forest:Forest", Use.QUANTILES | Use.CLASSIFIER, ("sklearn.ensemble", "skl2onnx")),
-    "tree": Listing("forest:Tree", Use.CLASSIFIER, ("sklearn.ensemble", "skl2onnx")),
-    "gru": Listing("deep:Deep", Use.QUANTILES | Use.SEQUENCES, ("torch",)),
-    "transformer": Listing("deep:Deep", Use.QUANTILES | Use.SEQUENCES, ("torch",)),
-    "lstm": Listing("deep:Deep", Use.QUANTILES | Use.SEQUENCES, ("torch",)),
+    "xgboost": FamilyListing("boosting:Boosting", Use.QUANTILES | Use.CLASSIFIER, ("xgboost", "onnxmltools")),
+    "forest": FamilyListing("forest:Forest", Use.QUANTILES | Use.CLASSIFIER, ("sklearn.ensemble", "skl2onnx")),
+    "tree": FamilyListing("forest:Tree", Use.CLASSIFIER, ("sklearn.ensemble", "skl2onnx")),
+    "gru": FamilyListing("deep:Deep", Use.QUANTILES | Use.SEQUENCES, ("torch",)),
+    "transformer": FamilyListing("deep:Deep", Use.QUANTILES | Use.SEQUENCES, ("torch",)),
+    "lstm": FamilyListing("deep:Deep", Use.QUANTILES | Use.SEQUENCES, ("torch",)),
 }
 DEFAULT_FAMILY = next(iter(FAMILIES))
 

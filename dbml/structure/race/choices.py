@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array, hstack
 
-from dbml.structure.log import Flags, Floats, Integers, Log
-from dbml.structure.race.model import Condition, Figures, Race, Rule
+from dbml.structure.log import Flags, Floats, Integers, VariantLog
+from dbml.structure.race.model import Figures, Race, RaceCondition, RaceRule
 from dbml.structure.race.places import enabled_pairs
 
 RATE_PENALTY, EFFECT_PENALTY = 0.05, 0.5
@@ -24,7 +24,7 @@ BAN_CASES, FIRM_BAN_CASES, BAN_VARIANTS = 8, 50, 4
 class Choices:
     """A pair is a state and a token that is enabled in it."""
 
-    def __init__(self, log: Log, race: Race) -> None:
+    def __init__(self, log: VariantLog, race: Race) -> None:
         self.log, self.size = log, log.token_count
         self.figures = Figures(log)
         state, token = enabled_pairs(race.places, log.states, self.size)
@@ -61,7 +61,7 @@ class Choices:
         found = minimize(loss, race.weights / scales, jac=True, method="L-BFGS-B", options=options)
         return replace(race, weights=found.x * scales)
 
-    def new_effects(self, race: Race) -> list[Rule]:
+    def new_effects(self, race: Race) -> list[RaceRule]:
         """For each token, the condition that would most improve the fit, if chance cannot account for that."""
         chances, cases, _ = self._evaluate(self._design(race.effects) @ race.weights)
         variances = self._by_condition(cases * chances * (1 - chances))
@@ -75,9 +75,9 @@ class Choices:
                 evidence[effect.token, conditions.index(effect.condition)] = 0
         least = LEAST_EVIDENCE + 2 * np.log(max(int(np.count_nonzero(variances)), 1))
         best = evidence.argmax(axis=1)
-        return [Rule(int(token), conditions[best[token]]) for token in np.flatnonzero(evidence.max(axis=1) > least)]
+        return [RaceRule(int(token), conditions[best[token]]) for token in np.flatnonzero(evidence.max(axis=1) > least)]
 
-    def new_bans(self, race: Race, concurrent: Flags, whole: Figures) -> list[Rule]:
+    def new_bans(self, race: Race, concurrent: Flags, whole: Figures) -> list[RaceRule]:
         """For each token, the widest condition under which it had every chance to run, and never did in `whole`."""
         chances, cases, _ = self._evaluate(self._design(race.effects) @ race.weights)
         expected = self._by_condition(cases * chances)
@@ -96,7 +96,7 @@ class Choices:
             runs = np.flatnonzero(whole.log.states.following == token)
             if len(exposed) >= least_variants and not whole.holds(condition, runs).any():
                 is_firm = condition.figure < self.size and expected[token].max() >= FIRM_BAN_CASES
-                bans.append(Rule(token, condition, bool(is_firm)))
+                bans.append(RaceRule(token, condition, bool(is_firm)))
         return bans
 
     def _evaluate(self, logits: Floats) -> tuple[Floats, Floats, float]:
@@ -108,7 +108,7 @@ class Choices:
         surprises = (np.log(totals)[self.group] - logits)[self.is_chosen]
         return rates / totals[self.group], cases, -float(cases[self.is_chosen] @ surprises)
 
-    def _design(self, effects: list[Rule]) -> csr_array:
+    def _design(self, effects: list[RaceRule]) -> csr_array:
         """A row per pair, and a column per weight."""
         rows, columns = [np.arange(len(self.state))], [self.token]
         for number, effect in enumerate(effects):
@@ -128,15 +128,15 @@ class Choices:
         return np.split(np.argsort(self.token), np.cumsum(np.bincount(self.token, minlength=self.size)))
 
     @cached_property
-    def _candidates(self) -> tuple[list[Condition], csr_array]:
+    def _candidates(self) -> tuple[list[RaceCondition], csr_array]:
         """The conditions worth trying, and where each holds: a row per state with a choice."""
         runs = self.log.run_counts
         spread = runs.std(axis=0)
         counted = np.argsort(-spread, kind="stable")[:MOST_COUNTED_TOKENS]
         # In a large process, only what is optional or repeated is worth counting.
         counted = counted[(counted > 0) & ((spread[counted] > 0) | (self.size <= MOST_COUNTED_TOKENS))]
-        conditions = [Condition(token, 0, 0) for token in counted.tolist()] + [
-            Condition(token, count + 1)
+        conditions = [RaceCondition(token, 0, 0) for token in counted.tolist()] + [
+            RaceCondition(token, count + 1)
             for token in counted.tolist()
             for count in range(min(int(runs[:, token].max()), MOST_COUNT))
         ]
@@ -144,12 +144,12 @@ class Choices:
         holds = np.array([self.figures.holds(condition, self.rows) for condition in conditions], bool)
         blocks = [csr_array(holds.reshape(len(conditions), len(self.rows)).T)]
         for figure in (self.size, self.size + 1):
-            conditions += [Condition(figure, token, token) for token in range(self.size)]
+            conditions += [RaceCondition(figure, token, token) for token in range(self.size)]
             cells = np.arange(len(self.rows)), self.figures.values(figure)[self.rows]
             blocks.append(csr_array((np.ones(len(self.rows)), cells), (len(self.rows), self.size)))
         return conditions, hstack(blocks, format="csr", dtype=np.float64)
 
-    def _unfinished_blocks(self, tokens: Integers) -> list[Condition]:
+    def _unfinished_blocks(self, tokens: Integers) -> list[RaceCondition]:
         """An optional token has run, and one that always comes with it has not: a block that may be skipped is open."""
         has_run = self.log.run_counts[:, tokens] > 0
         together = has_run.T.astype(np.float64) @ has_run
@@ -159,7 +159,7 @@ class Choices:
             (together == alone[:, None]) & np.outer(is_optional, is_optional) & ~np.eye(len(tokens), dtype=bool)
         )
         pairs = tokens[np.argwhere(is_implied)].tolist()
-        conditions = (Condition(token, 1, unless=other) for token, other in pairs)
+        conditions = (RaceCondition(token, 1, unless=other) for token, other in pairs)
         return list(
             islice((each for each in conditions if self.figures.holds(each, self.rows).any()), MOST_BLOCK_PAIRS)
         )

@@ -4,14 +4,14 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from dbml.structure.log import BOUNDARY, Flags, Integers, Log
+from dbml.structure.log import BOUNDARY, Flags, Integers, VariantLog
 
 # A link in no more variants than this, or than this share of its activity's, may be an accident.
 FEW_VARIANTS, SMALL_SHARE = 3, 0.1
 NEVER = np.iinfo(np.int32).max
 
 
-def find_concurrency(log: Log) -> Flags:
+def find_concurrency(log: VariantLog) -> Flags:
     """A symmetric matrix over the tokens."""
     concurrent = _observed(log)
     links = count_releases(log, concurrent, np.ones_like(log.counts))
@@ -25,7 +25,7 @@ def find_concurrency(log: Log) -> Flags:
     return concurrent
 
 
-def count_releases(log: Log, concurrent: Flags, weights: Integers) -> Integers:
+def count_releases(log: VariantLog, concurrent: Flags, weights: Integers) -> Integers:
     """[b, a] counts how often b released a: it was the last to end before a started, of those not concurrent with a."""
     states = log.states
     offsets = states.variant * (np.int64(NEVER) + 2)
@@ -41,7 +41,7 @@ def count_releases(log: Log, concurrent: Flags, weights: Integers) -> Integers:
     return np.bincount(cells, weights[states.variant], log.token_count**2).astype(np.int64).reshape(concurrent.shape)
 
 
-def _observed(log: Log) -> Flags:
+def _observed(log: VariantLog) -> Flags:
     """Each of a pair has started before the other's end. Loops mix any order, so there they must be neighbours too."""
     size = log.token_count
     starts_before_end, follows = np.zeros((2, size, size), bool)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dbml.structure.log import Flags, Log
+from dbml.structure.log import Flags, VariantLog
 from dbml.structure.race.choices import Choices
 from dbml.structure.race.concurrency import find_concurrency
-from dbml.structure.race.model import Condition, Figures, Race, Rule
+from dbml.structure.race.model import Figures, Race, RaceCondition, RaceRule
 from dbml.structure.race.places import FIRM_RUNS, find_places
 
 BAN_ROUNDS = 6
@@ -16,7 +16,7 @@ PAIR_BUDGET = 600_000
 LONG_CASE, SAMPLE_STATES, LEAST_SAMPLE = 50, 4000, 20
 
 
-def fit_race(log: Log, *, effect_rounds: int = 8) -> Race:
+def fit_race(log: VariantLog, *, effect_rounds: int = 8) -> Race:
     concurrent = find_concurrency(log)
     race = Race(log.token_count, find_places(log, concurrent), _loop_limits(log), [], np.zeros(log.token_count))
     sample = _sample(log)
@@ -27,7 +27,7 @@ def fit_race(log: Log, *, effect_rounds: int = 8) -> Race:
     return _add_effects(choices, race, rounds)
 
 
-def _sample(log: Log) -> Log:
+def _sample(log: VariantLog) -> VariantLog:
     """Where cases are long and nearly all differ, a few of them hold enough choices to give the rates."""
     length = len(log.states.last) / len(log.counts)
     size = max(int(SAMPLE_STATES / length), LEAST_SAMPLE)
@@ -35,17 +35,17 @@ def _sample(log: Log) -> Log:
     return log.subset(np.arange(len(log.counts))[-size:]) if is_sampled else log
 
 
-def _loop_limits(log: Log) -> list[Rule]:
+def _loop_limits(log: VariantLog) -> list[RaceRule]:
     """A loop may go twice as many rounds as it ever has."""
     runs = log.run_counts
     most, case_counts = runs.max(axis=0), log.counts @ (runs > 0)
     return [
-        Rule(token, Condition(token, int(2 * most[token])), is_firm=bool(case_counts[token] >= FIRM_RUNS))
+        RaceRule(token, RaceCondition(token, int(2 * most[token])), is_firm=bool(case_counts[token] >= FIRM_RUNS))
         for token in np.flatnonzero(most > 1).tolist()
     ]
 
 
-def _add_bans(log: Log, race: Race, concurrent: Flags, whole: Figures) -> tuple[Race, Choices]:
+def _add_bans(log: VariantLog, race: Race, concurrent: Flags, whole: Figures) -> tuple[Race, Choices]:
     choices = Choices(log, race)
     race = choices.fit(race)
     for _ in range(BAN_ROUNDS):

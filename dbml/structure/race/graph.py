@@ -7,7 +7,7 @@ from onnx import TensorProto, helper
 
 from dbml.learning.graphs import IR_VERSION, Builder
 from dbml.structure.log import Floats
-from dbml.structure.race.model import Condition, Race, Rule
+from dbml.structure.race.model import Race, RaceCondition, RaceRule
 from dbml.structure.race.places import Place
 from dbml.structure.runtime import INPUT_NAME, OUTPUT_NAME
 
@@ -17,7 +17,7 @@ OPSET = 18
 PENALTY = 40
 # The least probability of a token that no firm rule is against, and of any token.
 PERMITTED_CHANCE, LEAST_CHANCE = 2e-6, 1e-9
-NEVER = Rule(0, Condition(0, -1, -1))
+NEVER = RaceRule(0, RaceCondition(0, -1, -1))
 
 
 def export(race: Race) -> bytes:
@@ -34,7 +34,7 @@ def export(race: Race) -> bytes:
     opened = latest_of([place.openers for place in race.places])
     is_shut = graph.add("Less", opened, graph.add("Max", closed, graph.real(0.5)))
     bans, effects = race.bans or [NEVER], race.effects or [NEVER]
-    rules: list[Place | Rule] = [*race.places, *bans]
+    rules: list[Place | RaceRule] = [*race.places, *bans]
     objections = graph.add("Concat", graph.as_real(is_shut), graph.holds(figures, bans), axis=1)
     levels = graph.add("Mul", objections, graph.real([1 + rule.is_firm for rule in rules]))
     level = graph.collect(levels, [rule.token for rule in rules], race.token_count, "max")
@@ -68,7 +68,7 @@ class _Graph(Builder):
         ends = self.add("Concat", self.columns(INPUT_NAME, [0]), INPUT_NAME, axis=1)
         return latest, self.add("Concat", counts, self.as_real(self.columns(ends, [-1, -2])), axis=1)
 
-    def holds(self, figures: str, rules: Sequence[Rule]) -> str:
+    def holds(self, figures: str, rules: Sequence[RaceRule]) -> str:
         values = self.columns(figures, [rule.condition.figure for rule in rules])
         is_enough = self.add("GreaterOrEqual", values, self.real([rule.condition.least for rule in rules]))
         is_within = self.add("LessOrEqual", values, self.real([rule.condition.most for rule in rules]))

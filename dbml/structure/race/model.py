@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbml.structure.log import Flags, Floats, Integers, Log
+from dbml.structure.log import Flags, Floats, Integers, VariantLog
 from dbml.structure.race.places import Place
 
 UNBOUNDED = 2**24
 
 
 @dataclass(frozen=True)
-class Condition:
+class RaceCondition:
     """Holds when one figure of the case so far is from `least` to `most`, and token `unless`, if any, has not run.
 
     Figure t, for a token t, is how often it has run. The two figures after those are the last token and the one before.
@@ -26,11 +26,11 @@ class Condition:
 class Figures:
     """What conditions read, in each state of a log."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: VariantLog) -> None:
         self.log = log
         self._known: dict[int, Integers] = {}
 
-    def holds(self, condition: Condition, rows: Integers) -> Flags:
+    def holds(self, condition: RaceCondition, rows: Integers) -> Flags:
         values = self.values(condition.figure)[rows]
         is_within = (values >= condition.least) & (values <= condition.most)
         return is_within & (self.values(condition.unless)[rows] == 0) if condition.unless else is_within
@@ -47,11 +47,11 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Rule:
+class RaceRule:
     """Applies to `token` while the condition holds. To break a firm ban is unexpected."""
 
     token: int
-    condition: Condition
+    condition: RaceCondition
     is_firm: bool = False
 
 
@@ -64,6 +64,6 @@ class Race:
 
     token_count: int
     places: list[Place]
-    bans: list[Rule]
-    effects: list[Rule]
+    bans: list[RaceRule]
+    effects: list[RaceRule]
     weights: Floats

@@ -13,7 +13,7 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from dbml.structure.log import BOUNDARY, Flags, Integers, Log, States, count_within
+from dbml.structure.log import BOUNDARY, Flags, Integers, States, VariantLog, count_within
 
 # A place is firm if its activity ran this often, and few of those runs had an opener that no other had: such runs
 # foretell more that are new.
@@ -32,7 +32,7 @@ class Place:
     is_firm: bool
 
 
-def find_places(log: Log, concurrent: Flags) -> list[Place]:
+def find_places(log: VariantLog, concurrent: Flags) -> list[Place]:
     follows_in = cache(partial(_follows_in, log))
     own_lanes: dict[bytes, list[int]] = defaultdict(list)
     for token in np.unique(log.states.following).tolist():
@@ -81,7 +81,7 @@ def _predecessors(own_lanes: list[tuple[csr_array, list[int]]], concurrent: Flag
     return np.asarray((before + after + ((csr_array(after) @ are_siblings).toarray() > 0)) * ~concurrent)
 
 
-def _follows_in(log: Log, lane: bytes) -> csr_array:
+def _follows_in(log: VariantLog, lane: bytes) -> csr_array:
     """[b, a] counts how often a came right after b in a lane."""
     rows = np.flatnonzero(np.frombuffer(lane, bool)[log.states.last])
     tokens = log.states.last[rows]
