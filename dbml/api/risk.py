@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from dbml.risk.backtest import RiskBacktest
-    from dbml.risk.findings import RiskTraining
     from dbml.risk.groups import GroupRate
     from dbml.risk.scoring import Scoring
     from dbml.risk.thresholds import Threshold
+    from dbml.risk.training import RiskTraining
 
 
 class RiskCommands:

@@ -7,9 +7,9 @@ from dbml.terminal import say
 
 if TYPE_CHECKING:
     from dbml.risk.backtest import RiskBacktest
-    from dbml.risk.findings import RiskTraining
     from dbml.risk.groups import GroupRate
     from dbml.risk.scoring import Scoring
+    from dbml.risk.training import RiskTraining
     from dbml.risk.validation import RiskFigures
 
 

@@ -1,9 +1,13 @@
 """Hands samples to the SQL in sql/drift/, which measures and judges them in the same way for every task."""
 
+from dataclasses import fields
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
+from sqlalchemy import Row
 
 from dbml.database.session import Session
 from dbml.drift.findings import DURATION, ERROR, Finding
@@ -21,11 +25,8 @@ def measure_distances(
     values = {"y": np.asarray(outcomes)} | {f"x_{slot}": features[name].to_numpy() for slot, name in names.items()}
     samples = pd.DataFrame(values, dtype=np.float64).assign(week_number=week_numbers)
     _stage(session, "dbml_work_drift_samples", samples)
-    return [
-        Finding(row.measure, row.distance, row.noise_limit, int(row.sample_count), row.noise, names.get(row.slot))
-        for row in session.rows("drift/distances")
-        if row.slot == NO_FEATURE or row.slot in names
-    ]
+    rows = session.rows("drift/distances")
+    return [_finding(row, feature=names.get(row.slot)) for row in rows if row.slot == NO_FEATURE or row.slot in names]
 
 
 def measure_error(session: Session, windows: Windows, model_key: int, errors: pd.DataFrame) -> list[Finding]:
@@ -37,17 +38,7 @@ def measure_error(session: Session, windows: Windows, model_key: int, errors: pd
     weeks[(weeks == 0) & (errors["model_key"].to_numpy() != model_key)] = OUTSIDE
     sums = errors[["error_sum", "prediction_count"]].astype({"error_sum": np.float64, "prediction_count": np.int64})
     _stage(session, "dbml_work_drift_errors", sums.assign(week_number=weeks))
-    return [
-        Finding(
-            ERROR,
-            row.distance,
-            row.noise_limit,
-            int(row.sample_count),
-            recent_value=row.recent_value,
-            reference_value=row.reference_value,
-        )
-        for row in session.rows("drift/error")
-    ]
+    return [_finding(row, measure=ERROR) for row in session.rows("drift/error")]
 
 
 def measure_durations(session: Session, windows: Windows) -> list[Finding]:
@@ -59,20 +50,12 @@ def measure_durations(session: Session, windows: Windows) -> list[Finding]:
         reference_start_ms=windows.reference_start_ms,
         reference_end_ms=windows.reference_end_ms,
     )
-    return [
-        Finding(
-            DURATION,
-            row.distance,
-            row.noise_limit,
-            int(row.sample_count),
-            row.noise,
-            "row_count" if row.is_by_rows else None,
-            row.process,
-            row.recent_value,
-            row.reference_value,
-        )
-        for row in rows
-    ]
+    return [_finding(row, measure=DURATION, feature="row_count" if row.is_by_rows else None) for row in rows]
+
+
+def _finding(row: Row[*tuple[Any, ...]], **others: str | None) -> Finding:
+    values = row._asdict() | others | {"sample_count": int(row.sample_count)}
+    return Finding(**{field.name: values[field.name] for field in fields(Finding) if field.name in values})
 
 
 def _stage(session: Session, table: str, rows: pd.DataFrame) -> None:

@@ -6,18 +6,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dbml.cluster.executor import batch_size, map_batches
+from dbml.cluster.executor import map_batches
 from dbml.database.session import Session
 from dbml.risk.model import RiskModel
-from dbml.risk.sampling import BATCH_MOMENTS, MOST_CELLS
+from dbml.risk.sampling import in_batches
 from dbml.risk.tasks import source_of
 
 
 def score_batches(session: Session, model: RiskModel, moments: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """`moments` in pieces, with probability and the `kind_columns`. A subject with no moment has NaN."""
-    size = batch_size(len(moments), min(BATCH_MOMENTS, MOST_CELLS // len(model.feature_names)))
-    batches = (moments.iloc[start : start + size] for start in range(0, max(len(moments), 1), size))
-    return map_batches(session, partial(_score_batch, model), batches)
+    return map_batches(session, partial(_score_batch, model), in_batches(moments, len(model.feature_names)))
 
 
 def kind_columns(model: RiskModel) -> list[str]:

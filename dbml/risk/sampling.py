@@ -4,13 +4,14 @@ A frame of them has subject_key, moment_ms, known_ms (when the outcome was certa
 moments the row stands for).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dbml.cluster.executor import batch_size
 from dbml.learning.runtime import Matrix, Numbers
 
 MOST_ROWS = 60_000
@@ -62,6 +63,12 @@ class Examples:
 
 def rows_for(feature_count: int) -> int:
     return min(MOST_ROWS, MOST_CELLS // max(feature_count, 1))
+
+
+def in_batches(moments: pd.DataFrame, feature_count: int) -> Iterator[pd.DataFrame]:
+    """There is always at least one."""
+    size = batch_size(len(moments), min(BATCH_MOMENTS, rows_for(feature_count)))
+    return (moments.iloc[start : start + size] for start in range(0, max(len(moments), 1), size))
 
 
 def sample(rows: pd.DataFrame, most_rows: int, seed: int = 0) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Trains a risk model from the database: sample, read features, fit, choose the threshold, judge, and register."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -10,26 +10,43 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dbml.cluster.executor import batch_size, map_batches
+from dbml.cluster.executor import map_batches
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh
 from dbml.learning import registry
-from dbml.learning.lifecycle import conclude
+from dbml.learning.lifecycle import TrainingResult, conclude
 from dbml.learning.registry import NewModel
 from dbml.learning.runtime import Numbers
 from dbml.models.output_files import check_output_files
 from dbml.risk import gate
-from dbml.risk.findings import RiskFindings, RiskTraining
 from dbml.risk.fitting import Fitted, RiskSettings, TooLittleDataError, fit, require_enough
 from dbml.risk.model import RISK, STEP_FAILURE, RiskModel, active_model, read_model, require_task
 from dbml.risk.options import Options, choose_options
-from dbml.risk.sampling import BATCH_MOMENTS, Examples, rows_for, sample
+from dbml.risk.sampling import Examples, in_batches, rows_for, sample
 from dbml.risk.tasks import Source, new_source, source_of, tasks_with_data
-from dbml.risk.thresholds import choose, precision_curve, store_choice
+from dbml.risk.thresholds import Threshold, choose, precision_curve, store_choice
 from dbml.risk.validation import RiskFigures, confusion, figures, kind_confusion
 from dbml.times import now_ms, to_ms
+
+
+@dataclass(frozen=True)
+class RiskTraining(TrainingResult):
+    task: str
+    threshold: Threshold | None = None
+    validation: RiskFigures | None = None
+    top_features: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RiskFindings:
+    """What a report shows of one training, beyond its result."""
+
+    fitted: Fitted
+    curve: pd.DataFrame
+    confusion: Numbers
+    kind_confusion: pd.DataFrame
 
 
 def train_all(
@@ -80,8 +97,7 @@ def train(
 
 def read_examples(session: Session, source: Source, rows: pd.DataFrame, names: list[str]) -> Examples:
     """The features of `rows`, read a batch at a time."""
-    size = batch_size(len(rows), BATCH_MOMENTS)
-    batches = [rows.iloc[start : start + size] for start in range(0, len(rows), size)]
+    batches = in_batches(rows, len(names))
     matrix, start = np.empty((len(rows), len(names)), np.float32), 0
     for piece in map_batches(session, partial(source.features, names=names), batches):
         matrix[start : start + len(piece)] = piece

@@ -45,6 +45,12 @@ def list_processes(session: Session, until_ms: int = END_OF_TIME_MS) -> list[Tra
     return session.records(TracedProcess, "structure/traces#processes", until_ms=until_ms)
 
 
+def count_new_cases(session: Session, process_key: int, after_ms: int, until_ms: int) -> int:
+    return int(
+        session.value("structure/traces#new_count", process_key=process_key, after_ms=after_ms, until_ms=until_ms)
+    )
+
+
 def read_history(session: Session, process_key: int, case_count: int, until_ms: int = END_OF_TIME_MS) -> History:
     found = read_traces(
         session, "structure/traces#latest", process_key=process_key, case_count=case_count, until_ms=until_ms

@@ -24,7 +24,7 @@ from dbml.structure.families import DEFAULT_FAMILY, MOST_ACTIVITIES, fit, is_usa
 from dbml.structure.gate import judge
 from dbml.structure.log import VariantLog
 from dbml.structure.runtime import INPUT_NAME, NEXT_STEP, part_name
-from dbml.structure.traces import END_OF_TIME_MS, TracedProcess, list_processes, read_history
+from dbml.structure.traces import END_OF_TIME_MS, TracedProcess, count_new_cases, list_processes, read_history
 from dbml.structure.trust import judge_trust
 from dbml.times import to_ms
 
@@ -117,9 +117,8 @@ def _fit_part(
 ) -> _Part | None:
     with database.reading() as session:
         history = read_history(session, process.process_key, case_count, until_ms)
-        binds = {"process_key": process.process_key, "until_ms": until_ms}
-        new_count = rival and session.value(
-            "structure/traces#new_count", after_ms=rival.row["trained_until_ms"], **binds
+        new_count = (
+            count_new_cases(session, process.process_key, rival.row["trained_until_ms"], until_ms) if rival else 0
         )
     if len(history.traces) < LEAST_CASES or len(history.activity_keys) > MOST_ACTIVITIES:
         return None
@@ -145,10 +144,8 @@ def _fit_part(
 def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: int, reason: str) -> StepTraining:
     """A process whose new graph lost at the gate keeps its old one. If nothing else is new, the model is rejected."""
     objections = {key: part.objection for key, part in fitted.items() if part and part.objection}
-    lost = ""
-    if objections:
-        processes = "process keeps its graph" if len(objections) == 1 else "processes keep their graphs"
-        lost = f" {len(objections):,} {processes}. {next(iter(objections.values()))}"
+    processes = "process keeps its graph" if len(objections) == 1 else "processes keep their graphs"
+    lost = f"{len(objections):,} {processes}. {next(iter(objections.values()))}" if objections else ""
     with database.writing() as session:
         # Another training may have finished meanwhile.
         in_use, kept = registry.active_key(session, NEXT_STEP), _parts_in_use(session)
@@ -163,17 +160,14 @@ def _put_in_use(database: Database, fitted: dict[int, _Part | None], until_ms: i
             message = f"No next-step model: a process needs {LEAST_CASES} finished cases with steps."
             trained = TrainingResult(None, is_promoted=bool(kept), message=message)
         elif parts != kept:
-            judgement = Judgement("new", f"{reason} It is {_summary(parts)}.{lost}")
+            judgement = Judgement("new", f"{reason} It is {_summary(parts)}. {lost}".strip())
             trained = conclude(session, _as_new_model(parts), judgement, in_use)
         elif objections:
-            rejected = _as_new_model(fresh)
-            trained = find_repeat(session, rejected) or conclude(
-                session, rejected, Judgement("current", lost.strip()), in_use
-            )
+            rejected, judgement = _as_new_model(fresh), Judgement("current", lost)
+            trained = find_repeat(session, rejected) or conclude(session, rejected, judgement, in_use)
         else:
-            trained = TrainingResult(
-                in_use, is_promoted=False, message=f"Next-step model {in_use} is up to date: {_summary(parts)}."
-            )
+            message = f"Next-step model {in_use} is up to date: {_summary(parts)}."
+            trained = TrainingResult(in_use, is_promoted=False, message=message)
     return StepTraining(**vars(trained), process_count=len(parts), trusted_count=_trusted_count(parts))
 
 

@@ -8,8 +8,8 @@ from markupsafe import Markup
 from matplotlib.ticker import PercentFormatter
 
 from dbml.learning.report import MISS_COLOUR, MODEL_COLOURS, as_svg, drawing, new_panels, short_label, write_page
-from dbml.risk.findings import RiskFindings, RiskTraining
 from dbml.risk.thresholds import Threshold
+from dbml.risk.training import RiskFindings, RiskTraining
 from dbml.times import from_ms
 
 CHARTED_FEATURES = 20
