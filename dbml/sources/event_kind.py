@@ -1,18 +1,17 @@
 """Loads a log: `--kind events`."""
 
 import shlex
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dbml.cluster.executor import read_ahead
 from dbml.database.session import Session
 from dbml.history.closed import note_closed_file
 from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
 from dbml.sources.default_process import choose_process, plain_choice
-from dbml.sources.events import EventBatch, EventReader
+from dbml.sources.events import EventReader
 from dbml.sources.files.text import TextBatch
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.reports import LoadReport, SampleCase, SourceReport, Status
@@ -78,7 +77,7 @@ def _store(loading: Loading) -> None:
     reader = _reader(loading, _default_process(loading, first_batches))
     latest_times, sample = [], pa.array([], pa.string())
     writer = EventWriter(session, loading.source_key)
-    for batch in _read_ahead(reader.read(chain(first_batches, loading.table.batches))):
+    for batch in read_ahead(reader.read(chain(first_batches, loading.table.batches))):
         events = batch.events
         loading.report.event_count += events.num_rows
         if events.num_rows:
@@ -91,15 +90,6 @@ def _store(loading: Loading) -> None:
     session.run("sources/sources#queue_rejected", source_key=loading.source_key)
     if loading.options.closed and latest_times:
         note_closed_file(session, loading.source_key, max(latest_times))
-
-
-def _read_ahead(batches: Iterator[EventBatch]) -> Iterator[EventBatch]:
-    """Reads the next batch while the database takes in this one."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while batch := coming.result():
-            coming = pool.submit(next, batches, None)
-            yield batch
 
 
 def _finish(session: Session, source_keys: list[int], report: LoadReport) -> None:
