@@ -1,7 +1,6 @@
 """Judges the cases of files with no closing rows (`--closed`), by where the runs around each one ended."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from itertools import pairwise
 from statistics import fmean
 
@@ -91,8 +90,8 @@ class ProcessHistory:
     def business_state(self, run: LoggedRun) -> str:
         if self.is_at_work(run):
             return "open"
-        is_cancelled = run.cancelled_ms is not None and not run.went_on_after(run.cancelled_ms)
-        return "failed" if is_cancelled or run.ends_in_error or run.last_step in run.failures else "finished"
+        has_failed = run.ends_in_error or run.ends_at_cancellation or run.last_step in run.failures
+        return "failed" if has_failed else "finished"
 
     def chain_state(self, run: LoggedRun, place: int) -> str:
         if self.is_at_work(run):
@@ -111,17 +110,20 @@ class ProcessHistory:
         near = [other for side in sides for other in side[:NEAR_RUNS]]
         if run.running_since_ms is not None and _is_left_hanging(run, near):
             return "abandoned"
-        if _has_failed_at_its_end(run, near):
+        # Where failed steps are routine, as among many downloads, the last few matter no more than the rest.
+        is_routine = run.shrugs_off_failures and 2 * sum(bool(other.failures) for other in near) > len(near)
+        if run.ends_in_error or run.ends_at_cancellation or (_has_failed_last_step(run, near) and not is_routine):
             return "failed"
-        has_cause = self.may_go_on(run) or run.ends_at_failure
-        if not _has_stopped_short(run, sides, has_cause):
+        has_failed = run.ends_at_failure and not is_routine
+        may_go_on = self.may_go_on(run)
+        spare_count = OPTIONAL_SHARE * len(run.steps) if is_routine and not may_go_on else 0
+        if len(_steps_not_reached(run, sides, has_cause=has_failed or may_go_on)) <= spare_count:
             return "finished"
         if run.ends_at_failure:
             return "failed"
-        is_latest = run is self.runs[-1] and run.last_row_ms > self.exported_ms - DAY_MS
-        if self.may_go_on(run) or is_latest:
+        if may_go_on or (run is self.runs[-1] and run.last_row_ms > self.exported_ms - DAY_MS):
             return "open"
-        return "failed" if run.failures and not run.shrugs_off_failures else "abandoned"
+        return "failed" if run.failures and not is_routine else "abandoned"
 
 
 def _is_left_hanging(run: LoggedRun, near: list[LoggedRun]) -> bool:
@@ -133,33 +135,25 @@ def _is_left_hanging(run: LoggedRun, near: list[LoggedRun]) -> bool:
     return bool(run.ends_in_start)
 
 
-def _has_failed_at_its_end(run: LoggedRun, near: list[LoggedRun]) -> bool:
-    """Nothing followed a cancellation, or the step failed that it ended on, or that its process usually ends on."""
-    if run.ends_in_error:
-        return True
-    if run.cancelled_ms in run.failures.values() and not run.went_on_after(run.cancelled_ms or 0):
-        return True
-    if not run.failures:
-        return False
-    usual_ends = {key for key, count in Counter(other.last_step for other in near).items() if 2 * count > len(near)}
-    if not any(key in usual_ends or at_ms == run.last_moment_ms for key, at_ms in run.failures.items()):
-        return False
-    # Where failed steps are routine, as among many downloads, the last one is no different from the rest.
-    return not (run.shrugs_off_failures and 2 * sum(bool(other.failures) for other in near) > len(near))
+def _has_failed_last_step(run: LoggedRun, near: list[LoggedRun]) -> bool:
+    """The one that it ended on, or that its process usually ends on."""
+    return any(
+        at_ms == run.last_moment_ms or 2 * sum(other.last_step == key for other in near) > len(near)
+        for key, at_ms in run.failures.items()
+    )
 
 
-def _has_stopped_short(run: LoggedRun, sides: list[list[LoggedRun]], has_cause: bool) -> bool:
-    """Whether the runs on both sides of it went on to a step that it never did."""
-    if not sides:
-        return False
-    nearest = sides[0][: NEAR_RUNS // 2]
-    missing = set().union(*(other.ended_steps for other in nearest)) - run.steps.keys()
+def _steps_not_reached(run: LoggedRun, sides: list[list[LoggedRun]], *, has_cause: bool) -> set[int]:
+    """The steps that the runs on both sides of it went on to, from where it stopped."""
+    nearest = sides[0][: NEAR_RUNS // 2] if sides else []
+    missing = {key for other in nearest for key in other.ended_steps - run.steps.keys()}
     ahead = {other: other.steps_after(run.ended_steps) for other in nearest if missing}
-    for key in missing:
-        votes = [key in steps for other, steps in ahead.items() if key in other.steps]
-        if 2 * sum(votes) > len(votes) and _is_expected(key, sides, has_cause):
-            return True
-    return False
+    return {
+        key
+        for key in missing
+        if fmean(key in steps for other, steps in ahead.items() if key in other.steps) > 1 / 2
+        and _is_expected(key, sides, has_cause)
+    }
 
 
 def _is_expected(key: int, sides: list[list[LoggedRun]], has_cause: bool) -> bool:

@@ -57,6 +57,10 @@ class LoggedRun:
     def ends_at_failure(self) -> bool:
         return bool(self.ends_in_error or (self.failures and not self.went_on_after(max(self.failures.values()))))
 
+    @property
+    def ends_at_cancellation(self) -> bool:
+        return self.cancelled_ms in self.failures.values() and not self.went_on_after(self.cancelled_ms or 0)
+
     @cached_property
     def shrugs_off_failures(self) -> bool:
         """Whether it carried on past several failed steps."""

@@ -116,6 +116,14 @@ def test_where_failed_steps_are_routine_the_last_may_fail_too(database):
     assert unfinished(database) == {"other3": "failed"}
 
 
+def test_where_failed_steps_are_routine_a_run_must_still_do_nearly_all(database):
+    steps, lengths = "abcdefghijklmnopqrstuvwxyz", {5: 25, 9: 13}
+    rows = [row for day in range(15) for row in night(day, steps[: lengths.get(day)], a="failed", c="failed")]
+    load_steps(database, rows, closed=True)
+
+    assert unfinished(database) == {"orders9": "abandoned"}
+
+
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
