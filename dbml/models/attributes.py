@@ -49,11 +49,16 @@ def encode_attributes(
             yield Encoding(process_key, HINDSIGHT, 0, chosen.name, None)
             continue
         slot = slots.pop(0)
-        yield Encoding(process_key, chosen.kind, slot, f'"{_as_stored(chosen.name)}":"', None)
+        yield Encoding(process_key, chosen.kind, slot, label_of(chosen.name), None)
         if chosen.kind == "text":
             for value, code in _codes(values[chosen.name], events).items():
                 if len(label := _as_stored(str(value))) <= LONGEST_LABEL:
                     yield Encoding(process_key, "value", slot, label, code)
+
+
+def label_of(name: str) -> str:
+    """What comes before an attribute's value in a row's JSON."""
+    return f'"{_as_stored(name)}":"'
 
 
 def _latest_values(events: pd.DataFrame, ignored: Sequence[str]) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dbml.database.session import Session
-from dbml.models.attributes import HINDSIGHT, encode_attributes
+from dbml.models.attributes import HINDSIGHT, encode_attributes, label_of
 from dbml.models.features import Encoding, Encodings
 
 MOST_EVENTS = 120_000
@@ -40,6 +40,12 @@ def hindsight_note(encodings: Encodings) -> str:
     """A sentence to follow others, or nothing."""
     names = ", ".join(sorted({repr(row.label) for row in encodings if row.kind == HINDSIGHT}))
     return names and f" Left out as hindsight, which a case does not show while it is open: {names}."
+
+
+def reads_hindsight(earlier: Encodings, latest: Encodings) -> bool:
+    """Whether an earlier model reads an attribute that the latest training has left out."""
+    left_out = {(row.process_key, label_of(str(row.label))) for row in latest if row.kind == HINDSIGHT}
+    return any((row.process_key, row.label) in left_out for row in earlier)
 
 
 def _caseload_units(session: Session, cases: pd.DataFrame) -> dict[int, float]:

@@ -1,6 +1,7 @@
 """What the gate weighs for remaining time: the mean absolute error on recent cases."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
@@ -22,6 +23,7 @@ class Incumbent:
     key: int
     errors: pd.DataFrame | None
     is_stale: bool = False
+    reads_hindsight: bool = False
 
 
 def judge(validation: Errors, errors: pd.DataFrame, incumbent: Incumbent | None) -> Judgement:
@@ -35,6 +37,9 @@ def judge(validation: Errors, errors: pd.DataFrame, incumbent: Incumbent | None)
     if incumbent is None:
         return alone
     rival, theirs = f"model {incumbent.key}", incumbent.errors
+    if incumbent.reads_hindsight:
+        use: Literal["new", "none"] = "new" if baseline.is_won else "none"
+        return Judgement(use, f"Model {incumbent.key} reads hindsight, so its figures do not hold. {alone.reason}")
     if theirs is None:
         return Judgement(alone.use, f"Model {incumbent.key} cannot run. {alone.reason}")
     ours = errors.loc[theirs.index]

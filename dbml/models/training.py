@@ -30,7 +30,7 @@ from dbml.learning.gate import Judgement
 from dbml.learning.lifecycle import TrainingResult, conclude, find_repeat
 from dbml.models import storage
 from dbml.models.compiled import compile_model, store_compiled
-from dbml.models.encodings import hindsight_note, learn_encodings
+from dbml.models.encodings import hindsight_note, learn_encodings, reads_hindsight
 from dbml.models.features import in_batches
 from dbml.models.fitting import ModelSettings, SplitSamples, fit_settings
 from dbml.models.gate import Incumbent, judge
@@ -163,7 +163,7 @@ def _fit_and_judge(database: Database, history: _History, settings: ModelSetting
         if repeat := find_repeat(session, new):
             return result(**vars(repeat))
         errors, residuals = case_errors(session), session.frame("backtest/replay#read_residuals")
-        incumbent = _try_incumbent(session, _of_cases(recent_moments, errors.index.to_series()))
+        incumbent = _try_incumbent(session, _of_cases(recent_moments, errors.index.to_series()), trial)
 
     judgement, final = judge(validation, errors, incumbent), fit.refit(history.samples).model()
     new = replace(new, parts=final.parts, trial_parts=trial.parts)
@@ -199,7 +199,7 @@ def _of_cases(moments: pa.Table, case_keys: pd.Series[int]) -> pa.Table:
     return moments.filter(pc.field("case_key").isin(pa.array(case_keys.tolist(), pa.int64())))
 
 
-def _try_incumbent(session: Session, recent_moments: pa.Table) -> Incumbent | None:
+def _try_incumbent(session: Session, recent_moments: pa.Table, new: Model) -> Incumbent | None:
     """Its error on a case that it was fitted to would flatter it.
 
     So if it knows any of the recent cases, it stands as it was validated, like the new model, on those it held out.
@@ -219,7 +219,7 @@ def _try_incumbent(session: Session, recent_moments: pa.Table) -> Incumbent | No
     except Exception:
         # A tick falls back on statistics for the same faults, and reports them.
         return Incumbent(key, None)
-    return Incumbent(key, case_errors(session), is_stale)
+    return Incumbent(key, case_errors(session), is_stale, reads_hindsight(model.encodings, new.encodings))
 
 
 def _unless_job_refuses(session: Session, model: Model, judgement: Judgement) -> Judgement:

@@ -13,7 +13,7 @@ from dbml.models.training import train
 from dbml.sources.load import load_table
 from dbml.sources.options import LoadOptions
 from dbml.times import to_ms
-from tests.support.logs import DAY_MINUTES, at
+from tests.support.logs import DAY_MINUTES, at, select
 
 STEPS = ("pull", "merge", "push")
 
@@ -115,6 +115,19 @@ def test_an_attribute_that_changes_from_step_to_step_is_no_placeholder(database)
     load_table(database, table, "orders")
 
     assert learned(database) == ({"pool"}, set())
+
+
+def test_a_model_that_read_hindsight_is_replaced_once_an_open_run_shows_it(database):
+    runs = nights(6, 201)
+    blurred = (runs["total"] * np.exp(0.1 * runs["noise"])).round(3)
+    load_nights(database, runs[:200], {"x1": blurred})
+    flattered = train(database, most_moments=2000)
+    assert flattered.is_promoted
+
+    load_nights(database, runs[200:], {}, until=200 * DAY_MINUTES)
+
+    assert f"Model {flattered.model_id} reads hindsight" in train(database, most_moments=2000).message
+    assert (flattered.model_id,) not in select(database, "select model_id from dbml_models where status = 'active'")
 
 
 def test_the_error_that_training_reports_holds_live(database):
