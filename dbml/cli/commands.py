@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from inspect import Parameter
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
 
 import typer
@@ -75,9 +76,11 @@ def _parameter(parameter: Parameter, placeholder: str, text: str) -> Parameter:
     """The parameter as Typer wants it. Times, durations and files stay text, which the method reads."""
     first = next(_choices(parameter.annotation))
     typed = _typed(first)
+    if get_origin(first) is Literal:
+        placeholder = placeholder or "|".join(get_args(first))
     default = parameter.default if parameter.default != () else None
     if parameter.kind is Parameter.VAR_POSITIONAL:
-        typed, default = list[typed], None if placeholder.startswith("[") else default
+        typed, default = GenericAlias(list, typed), None if placeholder.startswith("[") else default
     # A number that may also be a word, as in --leave-out one.
     if first is float and str in _choices(parameter.annotation):
         typed, default = str, str(default)
@@ -105,12 +108,13 @@ def _choices(annotation: Any) -> Iterator[Any]:
 
 def _typed(choice: Any) -> Any:
     if get_origin(choice) in {Sequence, Mapping}:
-        return list[_typed(next(_choices(get_args(choice)[0])))]  # type: ignore[misc]
+        return GenericAlias(list, _typed(next(_choices(get_args(choice)[0]))))
     return choice if choice in {bool, int, float} or get_origin(choice) in {Literal, tuple} else str
 
 
 def _read_arguments(parameters: list[Parameter], given: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    arguments, options = [], {}
+    arguments: list[Any] = []
+    options = {}
     for parameter in parameters:
         value = given[parameter.name]
         if parameter.kind is Parameter.VAR_POSITIONAL:

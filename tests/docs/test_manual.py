@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from dbml.database.catalog import relations
+from dbml.database.statements import report_names
 from dbml.settings import Settings
 from tests.docs.reference import DOCS, PAGES
 
@@ -21,6 +23,14 @@ def link_targets(page):
 @pytest.mark.parametrize("name", PAGES)
 def test_generated_pages_are_current(name):
     assert words((DOCS / name).read_text(encoding="utf-8")) == words(PAGES[name]()), "Run `make docs`."
+
+
+def test_the_reference_names_every_column_of_every_view_in_order():
+    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## )", PAGES["views.md"](), re.MULTILINE | re.DOTALL))
+
+    for view in (view for view in relations() if view.name in report_names()):
+        names = " ".join(re.findall(r"^- (`[^:\n]+)", sections[view.name], re.MULTILINE))
+        assert re.findall(r"\w+", names) == list(view.columns)
 
 
 def test_every_setting_is_documented():
