@@ -49,6 +49,7 @@ class Connection(SourceCommands, HistoryCommands, ModelCommands, MonitoringComma
         from dbml.monitoring.board import read_board
         from dbml.web.server import Server
 
+        self.close()
         if not serve:
             self.database = demo.open_empty(self._url, self._config)
             return demo.build_demo(self.database, warn)

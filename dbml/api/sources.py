@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeGuard
 
 from dbml.api.calls import Commands, Duration, File, as_duration, command
 from dbml.errors import DbmlError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dbml.sources.reports import LoadReport
 
 FRAME_NAME = "DataFrame"
+WHAT_LOADS = "load takes one or more paths, or one DataFrame. Join several frames with pandas.concat."
 TIMEOUT = f"{DEFAULT_TIMEOUT.seconds}s"
 
 
@@ -85,12 +86,10 @@ class SourceCommands(Commands):
         )
         if len(files) == 1 and isinstance(files[0], pd.DataFrame | pa.Table):
             return load_table(self.database, files[0], process or FRAME_NAME, options, dry_run=dry_run)
-        is_group = [isinstance(file, Iterable) and not isinstance(file, str | pd.DataFrame) for file in files]
-        paths = [path for file, many in zip(files, is_group, strict=True) for path in (file if many else [file])]
-        if not paths or not all(isinstance(path, str | PathLike) for path in paths):
-            raise DbmlError("load takes one or more paths, or one DataFrame. Join several with pandas.concat.")
+        paths = [_path(path) for file in files for path in (file if _is_group(file) else [file])]
+        if not paths:
+            raise DbmlError(WHAT_LOADS)
         with progress_bar() as progress:
-            paths = [Path(path).expanduser() for path in paths]
             return load_files(self.database, paths, options, dry_run=dry_run, progress=progress)
 
     @command
@@ -170,6 +169,16 @@ class SourceCommands(Commands):
 
         detach(self.database, name, forget=forget)
         return Detachment(name, forget)
+
+
+def _is_group(file: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(file, Iterable) and not isinstance(file, str) and not hasattr(file, "columns")
+
+
+def _path(file: object) -> Path:
+    if not isinstance(file, str | PathLike):
+        raise DbmlError(WHAT_LOADS)
+    return Path(file).expanduser()
 
 
 def _by_field(columns: Mapping[str, str] | None) -> dict[str, str]:

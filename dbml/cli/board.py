@@ -79,7 +79,7 @@ def print_process(view: ProcessView) -> None:
             more = f" and {len(names) - SHOWN_NAMES:,} more" * (len(names) > SHOWN_NAMES)
             _print_note(f"{heading}: {', '.join(names[:SHOWN_NAMES])}{more}", indent="")
     if view.usual_seconds is not None:
-        say(f"Usually takes {duration(view.usual_seconds)}")
+        say(f"Usually takes {duration(view.usual_seconds)} on a typical day")
     if view.outcomes:
         outcomes = ", ".join(f"{count} {outcome.replace('_', ' ')}" for outcome, count in view.outcomes.items())
         say(f"Last {sum(view.outcomes.values())} scheduled runs: {outcomes}")

@@ -37,7 +37,8 @@ async def status(reader: Reading, request: Request) -> Response:
     demo_problems = request.app.state.demo_problems
 
     def read(views: Views) -> Row:
-        found = shown_row(read_status(views)) | {"now_at": datetime.now(UTC), "is_simulated": demo_problems is not None}
+        found = shown_row(read_status(views))
+        found |= {"now_at": datetime.now(UTC), "is_simulated": demo_problems is not None}
         jobs = list(map(shown_row, found["troubled_jobs"]))
         if found["is_simulated"]:
             # The views go by the wall clock, by which a simulated night is long past.

@@ -50,11 +50,11 @@ def as_page(rows: list[Row], paging: Paging) -> Row:
 
 def _add(path: str, view: str, summary: str, needs: str = "", may: str = "", search: str = "", where: str = "") -> None:
     """It `needs` some parameters and `may` have others. `search` names the columns that a search looks in."""
-    parameters = dict.fromkeys(needs.split(), (Name, ...))
+    parameters: dict[str, Any] = dict.fromkeys(needs.split(), (Name, ...))
     parameters |= {name: PARAMETERS.get(name, (Name | None, None)) for name in may.split()}
     if search:
         parameters["search"] = (Name | None, Field(None, description=f"Part of {' or '.join(search.split())}."))
-    request = create_model(path, __base__=Paging, **parameters)  # type: ignore[call-overload]
+    request = create_model(path, __base__=Paging, **parameters)
     # Any other parameter is a column's value.
     conditions: dict[str, Callable[[Any], Condition]] = {
         "search": lambda part: sa.or_(

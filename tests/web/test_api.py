@@ -13,6 +13,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 from sqlalchemy import event
 
+import dbml
 from dbml.api import partial_case
 from dbml.database.catalog import table_names
 from dbml.database.connection import Database
@@ -295,6 +296,9 @@ def test_the_bi_role_can_read_everything_and_predict_nothing(postgres_database):
         httpx.Client(base_url=url, timeout=120, trust_env=False) as client,
     ):
         require_views(viewer)
+        with dbml.connect(viewer.url.render_as_string(hide_password=False)) as db:
+            assert db.status("slow").notes == db.status().notes != []
+            assert len(db.read("dbml_cases", started_at=slice("2024-03-01", None))) == 1
         statuses = {
             client.get(path, params={"process": "slow", "case_id": "tonight"}).status_code
             for path in read_paths(client)

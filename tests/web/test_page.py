@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
 import httpx
@@ -11,12 +11,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from dbml.database.connection import Database
+from dbml.database.health import record_failure
 from dbml.demo import add_fleet
 from dbml.drift.checking import check_drift
+from dbml.errors import DbmlError
 from dbml.monitoring.tick import score
 from dbml.simulation.telemetry import Telemetry
 from dbml.structure.training import train_next_steps
+from dbml.times import now_ms
 from dbml.web.app import create_app
+from tests.support.nights import case, load_log
 from tests.support.web import MARKUP, NOW, ODD_CASE, ODD_STEP, SETTINGS, serving
 
 QUIET_FLAGS = [
@@ -274,6 +278,23 @@ def test_an_empty_database_is_explained_on_every_screen(visit, sqlite_provider):
         expect(visit.open("today").locator("main")).to_contain_text("dbml load FILE")
         for screen, choices in SCREENS:
             assert len(visit.open(screen, **choices).locator(".empty").first.inner_text()) > 30
+
+
+def test_the_page_claims_calm_only_when_dbml_itself_is_well(visit, sqlite_provider):
+    with sqlite_provider.create(migrated=True) as url, Database(url) as calm, serving(create_app(calm)) as visit.url:
+        load_log(calm, case("orders", datetime.now(UTC) - timedelta(hours=2), 10))
+        page = visit.open("today")
+        expect(page.get_by_role("status")).to_contain_text("dbml is not watching this log yet")
+
+        score(calm)
+        visit.refresh()
+        expect(page.locator("h1")).to_have_text("Nothing is in trouble")
+
+        with calm.writing() as session:
+            record_failure(session, "attach/etl/rejected", now_ms(), DbmlError("3 rows were rejected."))
+        visit.refresh()
+        expect(page.locator("h1")).to_have_text("This board may be missing trouble")
+        expect(page.get_by_role("status")).to_contain_text("3 rows were rejected.")
 
 
 def test_a_token_opens_the_board_which_keeps_its_data_while_the_database_is_away(visit, night, tmp_path):

@@ -80,7 +80,7 @@ export function View({ processes: [found], path, edges, weekdays, runs, cases, s
   const lateness = new Map(runs.map((run) => [run.case_id, run.late_seconds]));
   const facts = [
     next && [next.case_id == null ? "Next ETA" : "ETA", time(next.eta_at), next.deadline_at && `deadline ${time(next.deadline_at)}`],
-    ["Usually takes", duration(found.usual_seconds)],
+    ["Usually takes", duration(found.usual_seconds), "on a typical day"],
     judged.length > 0 && ["On time", percent(onTime / judged.length), `${onTime} of the last ${counted(judged.length, "run")}`],
     ["Calendar", found.calendar ?? "none", found.waits_for_file && `waits for ${found.waits_for_file}`],
   ];
