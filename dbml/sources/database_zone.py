@@ -12,8 +12,8 @@ def sources_in_utc(session: Session) -> dict[int, tuple[str, bool]]:
     """The logs that may count on the database's being in UTC: each one's name, and whether its user named UTC."""
     sources = {}
     for row in session.rows("settings/stored#timed_sources"):
-        options = {} if row.kind == "attached" else json.loads(row.options or "{}")
-        if options.get("timezone", DEFAULT_TIMEZONE) == DEFAULT_TIMEZONE:
+        options = json.loads(row.options or "{}")
+        if options.get("timezone") in {None, DEFAULT_TIMEZONE}:
             sources[row.source_key] = row.name, options.get("is_zone_given", False)
     return sources
 

@@ -30,7 +30,7 @@ def reject(batch: TextBatch, faults: Mapping[str, Flags], fields: Fields, **name
         "position": batch.positions[faulty],
         "reason": np.select([rows[faulty] for rows in faults.values()], list(faults), "").tolist(),
         "raw_text": batch.raw_texts(faulty),
-        "mapped_text": batch.without(fields.unused(batch.cells.column_names)).raw_texts(faulty) or [None] * len(faulty),
+        "mapped_text": batch.without(fields.unused(batch.cells.column_names)).raw_texts(faulty),
     }
     for field in NAMES:
         texts = names[field].take(faulty) if field in names else pa.nulls(len(faulty), pa.string())

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbml.sources import statuses
-from dbml.sources.files.text import Flags, Integers
+from dbml.sources.files.text import Flags, Integers, flags
 from dbml.sources.statuses import (
     CANCELLED,
     CASE_END,
@@ -41,6 +41,8 @@ def step_rows(rows: pa.Table, are_whole_cases: bool) -> pa.Table:
     end_types = np.select([~has_ended, status == CANCELLED, has_failed], [PROGRESS, CANCELLED, ERROR], COMPLETE)
     only_starts = is_running & ~has_end
     closes = has_ended & (are_whole_cases | np.isin(status, [CASE_END, CASE_FAILED]))
+    # A row that closes its case and names no step is no error of a step.
+    end_types[closes & has_failed & flags(rows["activity"].combine_chunks().is_null())] = PROGRESS
 
     bare = _replaced(rows, attributes=pa.nulls(len(rows), pa.string()), row_count=pa.nulls(len(rows), pa.int64()))
     bare = _replaced(bare, fingerprint=np.zeros(len(rows), np.int64))

@@ -1,4 +1,4 @@
-{# A row's place in its table's order is a whole number: an id, or a time in microseconds. This is below them all. #}
+{# To the in-database job, a row's place in its table's order is an id, or a time in microseconds. This is below all. #}
 {% set lowest = -50000000000000000 %}
 
 {# A commit may be this late and still be read by the next tick. #}

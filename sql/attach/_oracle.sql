@@ -1,4 +1,4 @@
-{# Oracle's spelling of the macros that _sqlite.sql explains. A DATE has a time of day here. #}
+{# Oracle's spelling of the macros that _postgresql.sql explains. A DATE has a time of day here. #}
 
 {% macro as_text(value, kind) -%}
 {% if kind == "zoned" %}to_char(sys_extract_utc({{ value }}), 'YYYY-MM-DD HH24:MI:SS.FF6"Z"')
@@ -20,7 +20,6 @@
 {# Times held as text are left to Python. #}
 {% macro iso_ms(text) %}{{ bigint("null") }}{% endmacro %}
 {% macro has_offset(text) %}1 = 0{% endmacro %}
-{% macro iso_text(ms) %}to_char({{ utc_time(ms) }}, 'YYYY-MM-DD"T"HH24:MI:SS.FF3"Z"'){% endmacro %}
 
 {% macro is_number(text) %}regexp_like({{ text }}, '^[0-9]{1,19}$'){% endmacro %}
 {% macro as_number(text) %}to_number({{ text }}){% endmacro %}
@@ -31,6 +30,8 @@ rawtohex(standard_hash(
     {% for cell in cells %}{{ " || " if not loop.first }}rawtohex(standard_hash({{ cell }} || '.', 'MD5')){% endfor %}, 'MD5'
 ))
 {%- endmacro %}
+
+{% macro is_odd(text) %}(regexp_like({{ text }}, '[[' || ':' || 'cntrl:]]') or instr({{ text }}, unistr('\00A0')) > 0 or compose(to_nchar({{ text }})) <> to_nchar({{ text }})){% endmacro %}
 
 {% macro line(cells) %}{% for cell in cells %}{{ " || ',' || " if not loop.first }}to_clob({{ cell }}){% endfor %}{% endmacro %}
 {% macro json(cells) -%}

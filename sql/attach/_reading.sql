@@ -1,8 +1,9 @@
-{# Picks the rows that one tick reads from a user's table. Each is a range in the table's order, so an index serves it:
-   the recent rows, the rows that are still open, and a slice of two sweeps, one near the top and one over everything.
-   `known(name)` spells a value from dbml_live_logs or dbml_work_live_plan: a subquery here, a bind in another database. #}
+{# The statements by which the in-database job, with no Python, picks the rows to read from a user's table. Each is a range
+   in the table's order, so an index serves it: the recent rows, the rows that are still open, and a slice of two sweeps,
+   one near the top and one over everything. #}
 {% import "attach/_" ~ dialect ~ ".sql" as native %}
-{% from "attach/_cells.sql" import cell, text_ms, understood %}
+{% from "attach/_cells.sql" import cell, text_ms %}
+{% from "attach/_decoding.sql" import understood %}
 {% from "attach/_limits.sql" import lowest, near_slices, overlap_ms %}
 
 {# What to compare, its value as a whole number, and a whole number as something to compare it with. #}
@@ -50,22 +51,23 @@
 )
 {%- endmacro %}
 
-{# The row of dbml_work_live_plan. Rows dated in the future must not pull the top of the table up with them. #}
-{% macro plan(log, known) -%}
+{% macro planned(name) %}(select {{ name }} from dbml_work_live_plan){% endmacro %}
+
+{# Rows dated in the future must not pull the top of the table up with them. #}
+{% macro plan(log, source_key) -%}
+{% macro stored(name) %}(select {{ name }} from dbml_attachments where source_key = {{ source_key }}){% endmacro -%}
 {% set now = bigint(":now_ms") -%}
+insert into dbml_work_live_plan
 select
-    {{ known("source_key") }} as source_key,
-    {{ known("read_number") }} as read_number,
-    {{ now }} as now_ms,
-    {{ known("recent_from") }} as recent_from,
-    {{ batch_above(log, known("recent_from")) }} as recent_until,
-    {{ slice_below(log, highest(log.order) if log.order.kind == "integer" else "((" ~ now ~ " + " ~ log.ahead_ms ~ ") * 1000)") }} as newest_from,
+    job_from,
+    {{ batch_above(log, stored("job_from")) }},
+    {{ slice_below(log, highest(log.order) if log.order.kind == "integer" else "((" ~ now ~ " + " ~ log.ahead_ms ~ ") * 1000)") }},
     {% for sweep in ["near", "far"] %}
-    {{ slice_below(log, known(sweep ~ "_until")) }} as {{ sweep }}_from,
-    {{ known(sweep ~ "_until") }} as {{ sweep }}_until,
+    {{ slice_below(log, stored("job_" ~ sweep ~ "_until")) }}, job_{{ sweep }}_until,
     {% endfor %}
-    ({{ least("coalesce(" ~ known("read_ms") ~ ", " ~ now ~ ")", now) }} + {{ log.behind_ms - overlap_ms }}) * 1000 as changed_from
-{{ from_nothing }}
+    ({{ least("coalesce(read_ms, " ~ now ~ ")", now) }} + {{ log.behind_ms - overlap_ms }}) * 1000
+from dbml_attachments
+where source_key = {{ source_key }}
 {%- endmacro %}
 
 {% macro columns_where(log, condition) -%}
@@ -75,42 +77,61 @@ where {{ condition }}{% if log.where %} and ({{ log.where }}
 ){% endif %}
 {%- endmacro %}
 
-{# `open_places` is a select of open_order, or a list of numbers. #}
-{% macro rows(log, known, open_places, as_text) -%}
+{% macro rows(log, source_key) -%}
 {% set order = log.order -%}
 {% set top = bigint(highest(order)) -%}
-{% set recent_from = least(known("recent_from"), known("newest_from")) -%}
-{% call understood(log, as_text) %}
-{{ columns_where(log, within(order, recent_from, "coalesce(" ~ known("recent_until") ~ ", " ~ top ~ ")")) }}
+{% set recent_from = least(planned("recent_from"), planned("newest_from")) -%}
+insert into dbml_work_live_rows
+{% call understood(log) %}
+{{ columns_where(log, within(order, recent_from, "coalesce(" ~ planned("recent_until") ~ ", " ~ top ~ ")")) }}
 {% for sweep in ["near", "far"] %}
 union all
-{{ columns_where(log, within(order, known(sweep ~ "_from"), least(known(sweep ~ "_until"), recent_from))) }}
+{{ columns_where(log, within(order, planned(sweep ~ "_from"), least(planned(sweep ~ "_until"), recent_from))) }}
 {% endfor %}
-{% if open_places and log.shape != "event" %}
+{# Waiting rows are counted apart, so that skipped steps, which wait for ever, never crowd out running ones. #}
+{% for waits in [0, 1] if log.shape != "event" %}
 union all
 {% set places %}
-{% if open_places is string %}select {{ bound(order, "open_order") }} from ({{ open_places }}) places
-{% else %}{% for number in open_places %}{{ bound(order, number) }}{{ ", " if not loop.last }}{% endfor %}{% endif %}
+select {{ bound(order, "open_order") }} from (
+    select distinct open_order
+    from dbml_live_rows
+    where source_key = {{ source_key }} and open_order < {{ planned("recent_from") }}
+        and case when meaning = 'skipped' or start_ms is null then 1 else 0 end = {{ waits }}
+    order by open_order desc
+    {{ first_rows(500) }}
+) newest
 {% endset %}
 {{ columns_where(log, sorted_by(order) ~ " in (" ~ places ~ ")") }}
-{% endif %}
+{% endfor %}
 {% if log.changed_at %}
 union all
-{{ columns_where(log, within(log.changed_at, known("changed_from"), top_of(log.changed_at))) }}
+{{ columns_where(log, within(log.changed_at, planned("changed_from"), top_of(log.changed_at))) }}
 {% endif %}
 {# Rows with no place in the order are read each time that the far sweep ends. #}
 union all
-{{ columns_where(log, known("far_from") ~ " = " ~ lowest ~ " and (" ~ sorted_by(order) ~ " is null or " ~ sorted_by(order)
+{{ columns_where(log, planned("far_from") ~ " = " ~ lowest ~ " and (" ~ sorted_by(order) ~ " is null or " ~ sorted_by(order)
     ~ " < " ~ bound(order, lowest) ~ " or " ~ sorted_by(order) ~ " >= " ~ bound(order, top) ~ ")") }}
 {% endcall %}
 {%- endmacro %}
 
-{% macro first_of(log, count, as_text) -%}
-{% call understood(log, as_text) %}
-{{ columns_where(log, "1 = 1") }} order by {{ sorted_by(log.order) }} {{ first_rows(count) }}
-{% endcall %}
-{%- endmacro %}
-
-{% macro keys(log) -%}
-select row_key, digest from ({% call understood(log, true) %}{{ columns_where(log, "1 = 1") }}{% endcall %}) every_row
+{# A mark takes effect one overlap after it was set. A read that was cut short sets none: the next carries on from it. #}
+{% macro advance(source_key) -%}
+{% set cut_at, newest_from = planned("recent_until"), planned("newest_from") -%}
+{% set is_due = "job_marked_ms is null or abs(" ~ bigint(":now_ms") ~ " - job_marked_ms) >= " ~ overlap_ms -%}
+update dbml_attachments
+set read_number = read_number + 1,
+    job_from = coalesce({{ cut_at }}, case
+        when job_marked_ms is null then {{ newest_from }}
+        when {{ is_due }} then job_next_from
+        else job_from
+    end),
+    job_next_from = case when {{ is_due }} then {{ newest_from }} else job_next_from end,
+    job_marked_ms = case when {{ cut_at }} is not null then null when {{ is_due }} then {{ bigint(":now_ms") }} else job_marked_ms end,
+    job_near_until = case
+        when job_marked_ms is null or {{ remainder("read_number", near_slices) }} = 0 then {{ newest_from }}
+        else coalesce({{ planned("nullif(near_from, " ~ lowest ~ ")") }}, {{ newest_from }})
+    end,
+    job_far_until = coalesce({{ planned("nullif(far_from, " ~ lowest ~ ")") }}, {{ newest_from }}),
+    read_ms = :now_ms
+where source_key = {{ source_key }}
 {%- endmacro %}

@@ -1,6 +1,7 @@
--- Brings the rows in dbml_work_live_rows into the raw log. dbml/sources/live/queries.py lists the blocks in order.
-{% from "attach/_limits.sql" import lowest, near_slices, overlap_ms %}
-{% set this_source = "source_key = (select source_key from dbml_work_live_plan)" %}
+-- Brings the rows in dbml_work_live_rows into the raw log. dbml/sources/live/log_rows.py lists the blocks in order.
+{% from "cases/_reuse.sql" import with_later_runs %}
+{% set this_source = "source_key = (select source_key from dbml_work_live_read)" %}
+{% set time_faults = "'left to Python', 'missing time', 'ends before it starts', 'time without a zone'" %}
 {% macro names(column) %}
 {{ clear("dbml_work_names") }}
 insert into dbml_work_names (item, process, name)
@@ -10,16 +11,25 @@ where fault is null and {{ column }} is not null
 group by process, {{ column }};
 {{ analyze("dbml_work_names") }}
 {% endmacro %}
+{# A case that loses a row, or gets it back, is judged again. #}
+{% macro queue_rejected(positions) %}
+{% call queue_cases() %}
+select k.case_key
+from dbml_rejections r
+{{ lookup }} dbml_processes p on p.process = r.process
+{{ lookup }} dbml_case_keys k on k.process_key = p.process_key and k.case_id = r.case_id
+where r.{{ this_source }} and r.position in (select position from dbml_work_live_changes where {{ positions }})
+{% endcall %}
+{% endmacro %}
 
 -- name: begin
-{{ clear("dbml_work_live_plan") }}
 {{ clear("dbml_work_live_rows") }}
+{{ clear("dbml_work_live_read") }}
+insert into dbml_work_live_read
+select source_key, {{ text(":row_shape") }}, read_ms, {{ bigint(":now_ms") }} from dbml_attachments where source_key = :source_key;
+{{ analyze("dbml_work_live_read") }}
 
 -- name: compare
--- The read came before the writer lock. If another was applied in between, this one may be the older, and is dropped.
-delete from dbml_work_live_plan
-where read_number <> (select l.read_number from dbml_live_logs l where l.source_key = dbml_work_live_plan.source_key);
-{{ analyze("dbml_work_live_plan") }}
 {{ analyze("dbml_work_live_rows") }}
 {{ analyze_if_grown("dbml_live_rows") }}
 {{ fill("dbml_work_live_news") }}
@@ -36,8 +46,9 @@ where read_number <> (select l.read_number from dbml_live_logs l where l.source_
 
 {% set corrected = "position in (select position from dbml_work_live_changes where is_correction = 1)" %}
 delete from dbml_events
-where case_key in (select old_case_key from dbml_work_live_changes where is_correction = 1)
+where case_key in ({{ with_later_runs("select old_case_key from dbml_work_live_changes where is_correction = 1") }})
     and {{ this_source }} and {{ corrected }};
+{{ queue_rejected("is_correction = 1") }}
 delete from dbml_rejections where {{ this_source }} and {{ corrected }};
 delete from dbml_live_rows where {{ this_source }} and {{ corrected }};
 
@@ -62,38 +73,15 @@ select
 from dbml_work_live_changes c
 left join dbml_processes p on p.process = c.process and c.fault is null;
 
-insert into dbml_rejections (source_key, position, reason, raw_text, mapped_text, process, case_id)
+insert into dbml_rejections (source_key, position, reason, raw_text, mapped_text, process, case_id, activity, occurred_ms, rejected_ms)
 select
     source_key, position, fault, raw_text, mapped_text,
-    case when length(process) <= 500 then process end, case when length(case_id) <= 500 then case_id end
+    case when length(process) <= 500 then process end, case when length(case_id) <= 500 then case_id end,
+    case when length(activity) <= 500 then activity end,
+    case when fault not in ({{ time_faults }}) then coalesce(end_ms, start_ms) end,
+    rejected_ms
 from dbml_work_live_changes
 where fault <> 'waiting';
+{{ queue_rejected("fault <> 'waiting'") }}
 
 {{ run("attach/events") }}
-{{ run("attach/exported#after_reading") }}
-
--- name: advance
--- A mark takes effect one overlap after it was set. A read that was cut short sets none: the next carries on from it.
-{% set cut_at = "(select recent_until from dbml_work_live_plan)" %}
-{% set is_due = "abs(" ~ bigint(":now_ms") ~ " - marked_ms) >= " ~ overlap_ms %}
-{% set newest_from = "(select newest_from from dbml_work_live_plan)" %}
-update dbml_live_logs
-set read_number = read_number + 1,
-    recent_from = coalesce({{ cut_at }}, case
-        when marked_ms is null then {{ newest_from }}
-        when {{ is_due }} then next_recent_from
-        else recent_from
-    end),
-    next_recent_from = case when marked_ms is null or {{ is_due }} then {{ newest_from }} else next_recent_from end,
-    marked_ms = case
-        when {{ cut_at }} is not null then null
-        when marked_ms is null or {{ is_due }} then {{ bigint(":now_ms") }}
-        else marked_ms
-    end,
-    near_until = case
-        when marked_ms is null or {{ remainder("read_number", near_slices) }} = 0 then {{ newest_from }}
-        else coalesce((select nullif(near_from, {{ lowest }}) from dbml_work_live_plan), {{ newest_from }})
-    end,
-    far_until = coalesce((select nullif(far_from, {{ lowest }}) from dbml_work_live_plan), {{ newest_from }}),
-    read_ms = :now_ms
-where {{ this_source }};

@@ -1,12 +1,6 @@
--- One row per row just read that is new or has changed, with its times in UTC and its status understood.
-{% from "attach/_limits.sql" import jitter_ms %}
-{% macro zone_of(time, column) -%}
-(
-    select o.{{ column }} from dbml_live_offsets o
-    where o.source_key = r.source_key and o.until_local_ms > r.{{ time }}_ms
-    order by o.until_local_ms {{ first_rows(1) }}
-)
-{%- endmacro %}
+-- One row per row just read that is new or has changed.
+{% set same_start = "process, activity, ordered_start_ms, fault" %}
+{% set variant = "case when substr(digest, 1, 1) = 'k' then row_key else coalesce(" ~ text("fingerprint") ~ ", digest) end" %}
 -- The ranges overlap, so a row may have been read twice.
 with copies as (
     select r.*, row_number() over (partition by row_key, digest order by row_order) as copy_number
@@ -15,20 +9,25 @@ with copies as (
 -- Different rows under one key are all kept, as twins.
 twins as (
     select
-        copies.*, p.source_key, p.now_ms,
-        row_number() over (partition by row_key order by coalesce(end_ms, {{ 2 ** 62 }}), digest) as twin_number,
-        row_number() over (partition by process, activity, start_ms order by row_order, row_key, digest) as run_number,
-        -- The wall clock steps back in the table's order once a year, and then the repeated hour is in its second pass.
-        max(start_ms) over (
-            partition by {{ quotient("start_ms", hour_ms) }} order by row_order, start_ms
-            rows between unbounded preceding and current row
-        ) - start_ms as step_back_ms
-    from dbml_work_live_plan p
+        copies.*, p.source_key, p.row_shape, p.read_ms, p.now_ms,
+        row_number() over (
+            partition by row_key
+            order by case when fault is null then coalesce(end_ms, {{ 2 ** 61 }}) else {{ 2 ** 62 }} end, digest
+        ) as twin_number,
+        min(row_order) over (partition by {{ same_start }}, end_ms, meaning, {{ variant }}) as first_order,
+        case when substr(digest, 1, 1) = 'n' and end_ms is null then 1 else 0 end as is_bare_start
+    from dbml_work_live_read p
     cross join copies
     where copy_number = 1
 ),
 keyed as (
-    select twins.*, case when twin_number = 1 then row_key else row_key || '#' || {{ text("twin_number") }} end as twin_key
+    select
+        twins.*,
+        case when twin_number = 1 then row_key else row_key || '#' || {{ text("twin_number") }} end as twin_key,
+        -- Whole cases that start together are numbered as `load` numbers them: one with no end is the first one's start.
+        case when is_bare_start = 1 then 1 else dense_rank() over (
+            partition by {{ same_start }}, is_bare_start order by first_order, end_ms, meaning, {{ variant }}
+        ) end as run_number
     from twins
 ),
 -- Asked for the position alone, SQLite takes the index on the key. In a join, it would scan the source's rows.
@@ -40,23 +39,15 @@ found as (
     from keyed
 )
 select
-    r.source_key, r.now_ms, r.row_order, r.twin_key as row_key, r.digest, r.run_number,
-    r.process, r.case_id, r.activity, r.row_count, r.reason, r.attributes, r.raw_text, r.mapped_text,
-    r.known_position,
-    case when r.step_back_ms > {{ jitter_ms }} then 1 else 0 end as has_stepped_back,
-    {% for time in ["start", "end"] %}
-    -- Databases write years such as 1900 and 9999 for "no time".
-    case when r.{{ time }}_ms between -2177452800000 and 221845392000000 then
-        r.{{ time }}_ms - case when r.{{ time }}_repeat_ms is null then coalesce({{ zone_of(time, "offset_ms") }}, 0) else 0 end
-    end as {{ time }}_ms,
-    case when r.{{ time }}_ms is null then 0 else coalesce(r.{{ time }}_repeat_ms, {{ zone_of(time, "repeat_ms") }}) end
-        as {{ time }}_repeat_ms,
-    {% endfor %}
-    (
-        select s.meaning from dbml_live_statuses s
-        where s.source_key = r.source_key
-            and s.spelling = replace(replace(lower(rtrim(coalesce(r.status, 'null'), '.')), ' ', '_'), '-', '_')
-    ) as meaning
+    r.*,
+    -- A row that is only being judged again keeps the time of its first rejection.
+    case
+        when r.is_screened = 1 then null
+        when known.digest = r.digest || '?' then
+            (select max(x.rejected_ms) from dbml_rejections x where x.source_key = r.source_key and x.position = r.known_position)
+        else r.now_ms
+    end as rejected_ms
 from found r
 left join dbml_live_rows known on known.source_key = r.source_key and known.position = r.known_position
-where known.digest is null or known.digest <> r.digest
+-- A digest ends in ? where SQL could not read the row. Python's reading replaces that one, and never the other way round.
+where known.digest is null or r.digest not in (known.digest, known.digest || '?')

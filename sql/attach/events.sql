@@ -35,8 +35,8 @@ select
         else 'complete'
     end,
     case when part = 'main' then row_count end,
-    -- Rows that differ only in their attributes are different events.
-    case when part = 'main' and attributes is not null then position else 0 end,
+    -- Rows that differ only in their attributes are different events. SQL cannot hash them as Python does.
+    case when part = 'main' and attributes is not null then coalesce(fingerprint, position) else 0 end,
     case when part = 'main' or only_starts = 1 then attributes end
 from usable
 cross join parts

@@ -1,55 +1,54 @@
--- What is attached, and how far each log has been read.
+-- What is attached, and how far each table has been read.
 {% from "attach/_limits.sql" import lowest %}
-{% from "attach/_local.sql" import open_places %}
 
--- name: health
+-- name: listing
+-- Python fills in what the definition holds.
 select
-    a.name,
-    (select count(*) from dbml_rejections r where r.source_key = s.source_key) as rejected_count,
+    a.name, null as reads, null as source_url, a.is_followed,
+    (select count(*) from dbml_rejections r where r.source_key = a.source_key) as rejected_count,
     {{ utc_time("h.success_ms") }} as last_read_at,
     case when h.error_ms >= coalesce(h.success_ms, h.error_ms) then h.last_error end as error
 from dbml_attachments a
-join dbml_sources s on s.kind = 'attached' and s.name = a.name
 left join dbml_job_health h on h.job = 'attach/' || a.name
 order by a.name;
 
 -- name: definitions
-select a.is_followed, a.definition, s.source_key
-from dbml_attachments a
-join dbml_sources s on s.kind = 'attached' and s.name = a.name
-order by a.name;
+select is_followed, definition, source_key from dbml_attachments order by name;
 
 -- name: define
 update dbml_sources set content_hash = null where source_key = :source_key;
-delete from dbml_attachments where name = :name;
-insert into dbml_attachments (name, is_followed, definition) values (:name, 1, :definition);
-delete from dbml_live_statuses where source_key = :source_key;
-delete from dbml_live_offsets where source_key = :source_key;
-
--- name: define_log
-insert into dbml_live_logs (source_key, row_shape, read_number, recent_from, next_recent_from, near_until, far_until)
-select {{ bigint(":source_key") }}, 'event', 0, 0, 0, 0, 0 {{ from_nothing }}
-where not exists (select 1 from dbml_live_logs where source_key = :source_key);
-update dbml_live_logs set row_shape = :row_shape where source_key = :source_key;
+insert into dbml_attachments (name, source_key, is_followed, definition, read_number)
+select {{ text(":name") }}, {{ bigint(":source_key") }}, 1, '{}', 0 {{ from_nothing }}
+where not exists (select 1 from dbml_attachments where name = :name);
+update dbml_attachments set is_followed = 1, definition = :definition where name = :name;
 {{ run("attach/registry#rewind") }}
 
 -- name: rewind
-update dbml_live_stretches set read_number = read_number + 1, stretches = '[]' where source_key = :source_key;
-update dbml_live_logs
-set read_number = read_number + 1, marked_ms = null,
-    recent_from = {{ lowest }}, next_recent_from = {{ lowest }}, near_until = {{ lowest }}, far_until = {{ lowest }}
+update dbml_attachments
+set read_number = read_number + 1, read_cursor = null, job_marked_ms = null,
+    job_from = {{ lowest }}, job_next_from = {{ lowest }}, job_near_until = {{ lowest }}, job_far_until = {{ lowest }}
 where source_key = :source_key;
 
 -- name: progress
-select source_key, read_number, read_ms, recent_from, near_until, far_until
-from dbml_live_logs
+select read_number, read_ms, read_cursor from dbml_attachments where source_key = :source_key;
+
+-- name: claim_read
+-- No row changes if another reader, or a new `attach`, has come between the read and this.
+update dbml_attachments set read_number = read_number + 1 where source_key = :source_key and read_number = :read_number;
+
+-- name: record_read
+-- The in-database job carries on from where Python has got to.
+update dbml_attachments
+set read_cursor = :read_cursor, read_ms = :now_ms,
+    job_from = coalesce({{ bigint(":job_from") }}, job_from),
+    job_next_from = coalesce({{ bigint(":job_from") }}, job_next_from)
 where source_key = :source_key;
 
--- name: open_places
-{{ open_places(":source_key", ":recent_from") }};
+-- name: measure_count
+select count(*) from dbml_entity_rows where source_key = :source_key;
 
--- name: is_behind
-select count(*) from dbml_live_logs where source_key = :source_key and marked_ms is null;
+-- name: clear_rejections
+delete from dbml_rejections where source_key = :source_key;
 
 -- name: totals
 select
@@ -65,7 +64,7 @@ source_key = :source_key and position in (
     from dbml_work_live_rows r
     {{ lookup }} dbml_live_rows known on known.source_key = :source_key
         and known.row_key in (r.row_key{% for twin in range(2, 6) %}, r.row_key || '#{{ twin }}'{% endfor %})
-        and known.digest = r.digest
+        and known.digest in (r.digest, r.digest || '?')
 )
 {% endset %}
 {% call queue_cases() %}select case_key from dbml_live_rows where {{ still_there }}{% endcall %}
@@ -78,15 +77,12 @@ delete from dbml_job_health where job = 'attach/' || :name || '/warning';
 
 -- name: detach
 update dbml_attachments set is_followed = 0 where name = :name;
-delete from dbml_job_health where job = 'attach/' || :name;
-{{ run("attach/registry#clear_warning") }}
+delete from dbml_job_health where job in ('attach/' || :name, 'attach/' || :name || '/warning', 'attach/' || :name || '/rejected');
 
 -- name: forget
 {{ run("sources/sources#remove_events") }}
 {{ run("sources/sources#remove") }}
-{% for table in ["rows", "logs", "statuses", "offsets", "stretches"] %}
-delete from dbml_live_{{ table }} where source_key = :source_key;
-{% endfor %}
+delete from dbml_live_rows where source_key = :source_key;
 delete from dbml_attachments where name = :name;
 
 -- name: lists

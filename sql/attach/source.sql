@@ -14,9 +14,3 @@ set transaction read only;
 {{ run("schema/transactions#plan_quickly") }}
 select set_config('lock_timeout', :lock_ms, true), set_config('statement_timeout', :statement_ms, true);
 {% endif %}
-
--- name: lift_limit
-{% if dialect == "postgresql" %}
-set local lock_timeout to default;
-set local statement_timeout to default;
-{% endif %}

@@ -11,10 +11,11 @@ update dbml_state set timezone = :timezone;
 delete from dbml_utc_offsets;
 
 -- name: timed_sources
-select source_key, name, kind, options
-from dbml_sources
-where kind not in ('schedules', 'deadlines', 'dependencies', 'holidays', 'entities')
-order by source_key;
+select s.source_key, s.name, s.kind, coalesce(a.definition, s.options) as options
+from dbml_sources s
+left join dbml_attachments a on a.source_key = s.source_key
+where s.kind not in ('schedules', 'deadlines', 'dependencies', 'holidays', 'entities')
+order by s.source_key;
 
 -- name: replan_runs
 -- These schedules follow the database's zone.

@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
-from dbml.database.statements import render
-from dbml.sources.live.definition import Log, Stream
-from dbml.sources.live.queries import QuotedLog, QuotedStream, macros, select_all, staging_statements
+from sqlalchemy.dialects import oracle
+
+from dbml.database.statements import NOW_MARK, render
+from dbml.sources.live.definition import AttachedMeasures, Log
+from dbml.sources.live.job_statements import job_statements
+from dbml.sources.live.selects import Selects, first_rows_text
 from tests.oracle.lint import lint
 
+ORACLE = oracle.dialect()
 STEPS = Log(
     relation='"OPS"."JOB LOG"',
     kinds={"ID": "integer", "RUN": "text", "BEGAN": "date", "ENDED": "plain", "SEEN": "zoned", "LEVEL": "text"},
@@ -18,34 +22,32 @@ STEPS = Log(
     changed_at="SEEN",
     where="run <> 'test'",
     process="nightly",
-    timezone="Europe/Rome",
-    date_order=None,
+    timezone="Asia/Singapore",
     statuses={},
-    slice_rows=10,
 )
 EVENTS = replace(STEPS, shape="event", fields={"case_id": ["RUN"], "occurred_at": ["SEEN"]}, key=[], order="ID")
 
 
-def test_oracle_accepts_the_reading_of_a_table(syntax_errors):
-    reading, known = macros("_reading", "oracle"), macros("_selects", "oracle").bound_value
-    statements = [
-        *staging_statements(STEPS, 1, "oracle"),
-        reading.plan(QuotedLog(EVENTS), known),
-        reading.rows(QuotedLog(EVENTS), known, [], True),
-        reading.first_of(QuotedLog(EVENTS), 10, False),
-        reading.keys(QuotedLog(EVENTS)),
-        select_all(f"({render('presets/thesis#events', 'oracle')[0]})", None, 0, "oracle"),
-    ]
+def assert_accepted(statements, syntax_errors):
     assert [error for error in syntax_errors(statements).values() if error] == []
     assert [fault for statement in statements for fault in lint(statement)] == []
 
 
-def test_oracle_accepts_the_reading_of_measures(syntax_errors):
+def test_oracle_accepts_the_jobs_reading_of_a_table(syntax_errors):
+    own = [statement for statement in job_statements(STEPS, 1, ORACLE) if "JOB LOG" in statement or "job_" in statement]
+    assert_accepted([statement.replace(NOW_MARK, "0") for statement in own], syntax_errors)
+
+
+def test_oracle_accepts_pythons_reading_of_a_table(syntax_errors):
     kinds = {"ID": "integer", "DEVICE": "text", "SEEN": "zoned"}
-    table = QuotedStream(Stream("measures", "M", kinds, {}, [], [], "SEEN", [], "id > 0", None, None, None, 10))
-    selects = macros("_stretches", "oracle")
-    statements = [selects.first_of(table, 10)]
-    for select in (selects.counts, selects.cuts, selects.rows):
-        statements += [select(table, 1, False, True), select(table, 3, True, False)]
-    assert [error for error in syntax_errors(statements).values() if error] == []
-    assert [fault for statement in statements for fault in lint(statement)] == []
+    measures = AttachedMeasures(
+        relation="M", kinds=kinds, key=[], order="SEEN", kind="measures", identity=[], helpers=[]
+    )
+    statements = [first_rows_text(f"({render('presets/thesis#events', 'oracle')[0]})", None, 0, ORACLE)]
+    for selects in (Selects(EVENTS, ORACLE), Selects(measures, ORACLE)):
+        each = [select([None, 1, 2]) for select in (selects.counts, selects.cuts, selects.rows)]
+        each += [selects.rows_at([1]), selects.rows_since("SEEN", 1)]
+        statements += [
+            str(select.compile(dialect=ORACLE, compile_kwargs={"render_postcompile": True})) for select in each
+        ]
+    assert_accepted(statements, syntax_errors)

@@ -4,10 +4,12 @@ import os
 import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from sqlalchemy import text
 
 from dbml.database.connection import Database
+from dbml.database.statements import NOW_MARK
 from dbml.history.refresh import refresh
 from dbml.sources.live.attach import attach
 from dbml.sources.live.definition import AttachOptions
@@ -15,6 +17,7 @@ from dbml.sources.live.sync import sync
 from dbml.times import to_ms
 from tests.support.postgres import find_binaries
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 START = datetime(2024, 3, 4, tzinfo=UTC)
 
 
@@ -50,6 +53,10 @@ class Source:
                 connection.execute(text(sql.replace(":", r"\:")))
             connection.commit()
 
+    def run_script(self, example):
+        for statement in filter(str.strip, (EXAMPLES / example).read_text().split(";")):
+            self.run(statement)
+
     def insert(self, table, *rows):
         marks = ", ".join(f":v{number}" for number in range(len(rows[0])))
         values = ({f"v{number}": value for number, value in enumerate(row)} for row in rows)
@@ -62,6 +69,14 @@ class Source:
         failures = sync(self.database, now and to_ms(now), **options)
         for error in failures.values():
             raise error
+
+    def run_job(self, now=None):
+        """What the in-database job does to read the attached tables, with no Python decoder."""
+        with self.database.writing() as session:
+            for (statement,) in query(
+                self.database, "select sql_text from dbml_job_statements order by statement_number"
+            ):
+                session.run_text(statement.replace(NOW_MARK, str(to_ms(now or datetime.now(UTC)))))
 
     def query(self, sql, **binds):
         refresh(self.database)

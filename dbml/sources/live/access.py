@@ -2,25 +2,22 @@
 
 import math
 import os
-import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 from sqlalchemy import URL, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from dbml.database.connection import Database, parse_url
+from dbml.database.connection import Database
 from dbml.database.session import Session
+from dbml.database.urls import parse_url, shown_url, without_login
 from dbml.errors import DbmlError
 
 SQLITE_STEPS_PER_CHECK = 100_000
-SECRET_OPTION = re.compile(r"password|passwd|pwd|secret|token", re.IGNORECASE)
 
 
 def password_variable(name: str) -> str:
@@ -32,17 +29,7 @@ def parse_source_url(text: str) -> URL:
     if url.get_backend_name() == "sqlite":
         # The job may start in another folder.
         return url.set(database=str(Path(url.database or "").absolute()), query={})
-    if "@" in f"{url.host}{url.database}{url.query.get('dsn')}":
-        # The rest of the password would be taken for the host, and shown in errors.
-        raise DbmlError("The source's URL has a second @. Write an @ in a password as %40.")
-    if isinstance(password := url.query.get("password"), str):
-        url = url.set(password=password)
     return url
-
-
-def without_secrets(url: URL) -> str:
-    query = {name: value for name, value in url.query.items() if not SECRET_OPTION.search(f"{name} {value}")}
-    return URL.create(url.drivername, url.username, None, url.host, url.port, url.database, query).render_as_string()
 
 
 def stored_url(name: str, text: str) -> URL:
@@ -57,17 +44,16 @@ def reading_source(database: Database, url: URL | None, seconds: float, *, is_lo
         with _engine(url, seconds).connect() if url else database.connect() as connection:
             session = Session(connection, database.settings)
             session.run("attach/source#read_only")
-            with time_limit(session, seconds, is_long=is_long):
+            with _time_limit(session, seconds, is_long=is_long):
                 yield session
     except DBAPIError as error:
         if url is None:
             raise
-        message = f"Cannot read {without_secrets(url.set(drivername=url.get_backend_name()))}: {error.orig}"
-        raise DbmlError(message.replace(url.password, "***") if url.password else message) from None
+        raise DbmlError(f"Cannot read {shown_url(url)}: {without_login(url, error.orig)}") from None
 
 
 @contextmanager
-def time_limit(session: Session, seconds: float, *, is_long: bool) -> Iterator[None]:
+def _time_limit(session: Session, seconds: float, *, is_long: bool) -> Iterator[None]:
     """Make the database give up on a statement that waits for a lock, or runs, for too long."""
     limit_ms = round(seconds * 1000)
     session.run("attach/source#limit_time", lock_ms=str(limit_ms), statement_ms=str(0 if is_long else limit_ms))
@@ -75,6 +61,8 @@ def time_limit(session: Session, seconds: float, *, is_long: bool) -> Iterator[N
     deadline = math.inf if is_long else time.monotonic() + seconds
     if session.dialect == "sqlite":
         driver.set_progress_handler(lambda: time.monotonic() > deadline, SQLITE_STEPS_PER_CHECK)
+        # One cell that is not UTF-8 must not stop the read.
+        driver.text_factory = lambda data: data.decode(errors="replace")
     if session.dialect == "oracle" and not is_long:
         driver.call_timeout = limit_ms
     try:
@@ -86,9 +74,9 @@ def time_limit(session: Session, seconds: float, *, is_long: bool) -> Iterator[N
     finally:
         if session.dialect == "sqlite":
             driver.set_progress_handler(None, 0)
+            driver.text_factory = str
         if session.dialect == "oracle":
             driver.call_timeout = 0
-    session.run("attach/source#lift_limit")
 
 
 def too_slow(seconds: float) -> DbmlError:
@@ -97,34 +85,10 @@ def too_slow(seconds: float) -> DbmlError:
     )
 
 
-def in_background[Result](work: Callable[[], Result], patience_seconds: float | None) -> Callable[[], Result]:
-    """Start `work`, and return what waits for it. No driver gives up on a frozen server, so the thread may be left."""
-    future: Future[Result] = Future()
-    # Counted from now, so that several silent sources cost one wait between them.
-    started = time.monotonic()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    def result() -> Result:
-        if patience_seconds and not wait([future], max(0, started + patience_seconds - time.monotonic())).done:
-            raise too_slow(patience_seconds)
-        return future.result()
-
-    Thread(target=run, daemon=True).start()
-    return result
-
-
 def _engine(url: URL, seconds: float) -> Engine:
     def open_file() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            f"{Path(url.database or '').as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=seconds
-        )
-        connection.text_factory = lambda data: data.decode(errors="replace")
-        return connection
+        uri = f"{Path(url.database or '').as_uri()}?mode=ro"
+        return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=seconds)
 
     options: dict[str, dict[str, Any]] = {
         "sqlite": {"creator": open_file},

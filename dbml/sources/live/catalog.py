@@ -4,13 +4,13 @@ import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import inspect, text
+from sqlalchemy import inspect
 from sqlalchemy.exc import SAWarning
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.sources.live.definition import ColumnKind
-from dbml.sources.live.queries import quoted, select_all
+from dbml.sources.live.selects import quoted, select_from
 
 TYPE_SAMPLE_ROWS = 100
 # By PostgreSQL's type numbers and the Oracle driver's names. None is a type that is left out.
@@ -63,7 +63,7 @@ def find_table(session: Session, name: str) -> Table | None:
         is_view = table in views
         leading = [*key[:1], *(index["column_names"][0] for index in indexes)]
         return Table(
-            ".".join(quoted(stored(part)) for part in (owner, table) if part),
+            ".".join(quoted(stored(part), dialect) for part in (owner, table) if part),
             owner,
             columns,
             [stored(column) for column in key],
@@ -87,7 +87,7 @@ def require_table(session: Session, name: str) -> Table:
 def column_kinds(session: Session, relation: str, where: str | None) -> dict[str, ColumnKind]:
     """The columns that can be read as text. SQLite has no column types to rely on, so its values are asked."""
     count = TYPE_SAMPLE_ROWS if session.dialect == "sqlite" else 0
-    result = session.connection.execute(text(select_all(relation, where, count, session.dialect)))
+    result = session.connection.execute(select_from(relation, where).limit(count))
     description: Any = result.cursor.description
     rows = result.all()
     kinds: dict[str, ColumnKind | None] = {}

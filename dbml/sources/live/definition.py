@@ -9,11 +9,14 @@ from dbml.sources.options import DateOrder
 
 # `plain` is a time without a zone.
 ColumnKind = Literal["integer", "zoned", "plain", "date", "text"]
+TIME_KINDS = ("zoned", "plain", "date")
 # A row is an event, an attempt at a step, the only step of a case, or a whole case with no id.
 Shape = Literal["event", "step", "only_step", "case"]
 
 DEFAULT_SLICE_ROWS = 2500
 DEFAULT_TIMEOUT = timedelta(seconds=20)
+# SQLite's own numbering of a table's rows. It orders them, and is no part of their content.
+ROWID = "_rowid_"
 
 
 @dataclass(frozen=True)
@@ -33,56 +36,74 @@ class AttachOptions:
     date_order: DateOrder | None = None
     source_url: str | None = field(default=None, repr=False)
     timeout: timedelta = DEFAULT_TIMEOUT
-    # How many of the newest rows each tick reads again, and how many each of the two sweeps does.
+    # The size of the row ranges that the table is cut into.
     slice_rows: int = DEFAULT_SLICE_ROWS
-    # For measures and attributes that are held as text.
+    # For numbers that are held as text.
     decimal: Literal[".", ","] | None = None
 
 
-@dataclass(frozen=True)
-class Log:
-    """How to read a table of events or attempts."""
+@dataclass(frozen=True, kw_only=True)
+class FollowedTable:
+    """A table that is too large to read whole at each tick."""
 
     # A quoted name, or a preset's select in brackets.
     relation: str
     kinds: dict[str, ColumnKind]
+    # Field to column, as --map would give it.
+    columns: dict[str, str] = field(default_factory=dict)
+    # What tells an updated row from a new one.
+    key: list[str]
+    order: str
+    # A select of the order's column alone, where that is quicker to count than `relation`.
+    places: str | None = None
+    changed_at: str | None = None
+    where: str | None = None
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+    decimal: Literal[".", ","] | None = None
+    slice_rows: int = DEFAULT_SLICE_ROWS
+
+    @property
+    def selected(self) -> list[str]:
+        return list(self.kinds)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log(FollowedTable):
+    """A table of events or attempts."""
+
     fields: dict[str, list[str]]
     shape: Shape
     attributes: list[str]
-    key: list[str]
-    order: str
-    changed_at: str | None
-    where: str | None
     process: str | None
-    timezone: str | None
-    date_order: DateOrder | None
     statuses: dict[str, str]
-    slice_rows: int
-    # A select of the order's column alone, where that is quicker to page through than `relation`.
-    places: str | None = None
+
+    @property
+    def mapped(self) -> list[str]:
+        return [name for name in self.kinds if any(name in names for names in self.fields.values())]
+
+    @property
+    def selected(self) -> list[str]:
+        content = {*self.attributes, *self.key, *self.mapped}
+        return [name for name in self.kinds if name in content]
+
+    @property
+    def natural_key(self) -> list[str]:
+        """With no key, an event is known by all its cells, and an attempt by its names and its first time."""
+        time = "started_at" if "started_at" in self.fields else "ended_at"
+        naming = [self.fields.get(name, []) for name in ("process", "case_id", "activity", time)]
+        return self.selected if self.shape == "event" else [name for names in naming for name in names]
 
 
-@dataclass(frozen=True)
-class Stream:
-    """How to read a table of measures, signals or incidents."""
+@dataclass(frozen=True, kw_only=True)
+class AttachedMeasures(FollowedTable):
+    """A table of measures, signals or incidents."""
 
     kind: str
-    relation: str
-    # The columns that are selected.
-    kinds: dict[str, ColumnKind]
-    # Field to column, as --map would give it.
-    columns: dict[str, str]
-    # What tells an updated row from a new one: the key, or with none, the columns of the entity and the time.
-    key: list[str]
+    # With no key, the columns of the entity and the time stand in.
     identity: list[str]
-    order: str
     # Selected to follow the table, and no part of a row's content.
     helpers: list[str]
-    where: str | None
-    timezone: str | None
-    date_order: DateOrder | None
-    decimal: Literal[".", ","] | None
-    slice_rows: int
 
 
 @dataclass(frozen=True)
@@ -103,9 +124,13 @@ class Attachment:
     timezone: str | None
     date_order: DateOrder | None
     decimal: Literal[".", ","] | None = None
-    stream: Stream | None = None
+    measures: AttachedMeasures | None = None
 
     @property
     def job(self) -> str:
         """Its row in dbml_health."""
         return f"attach/{self.name}"
+
+    @property
+    def table(self) -> FollowedTable | None:
+        return self.log or self.measures

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
-from dbml.sources.columns import Aliases, Fields, match_columns, match_event_columns, missing_field_notes
+from dbml.sources.columns import Aliases, Fields, match_columns, match_event_columns
 from dbml.sources.live.catalog import Table, column_kinds, find_table, require_table
-from dbml.sources.live.definition import Attachment, AttachOptions, ColumnKind, Log, Shape, Stream
+from dbml.sources.live.definition import ROWID, AttachedMeasures, Attachment, AttachOptions, ColumnKind, Log, Shape
 from dbml.sources.live.lists import MOST_ROWS
 from dbml.sources.live.presets import find_preset
-from dbml.sources.live.queries import ROWID, select_all
+from dbml.sources.live.selects import first_rows_text
 from dbml.sources.load import KINDS
 from dbml.sources.measures.kinds import TIMED_KINDS, refuse_log_options
 from dbml.sources.measures.reader import match_fields
@@ -40,7 +40,7 @@ def describe_source(
     if ";" in QUOTED_OR_COMMENT.sub("", options.where or ""):
         raise DbmlError("--where takes one condition, such as \"env = 'prod'\". Leave out the semicolon.")
     notes: list[str] = []
-    places = stream = None
+    places = measures = None
     list_zone = log_zone = options.timezone
     if options.preset:
         label, selects, fixed_zone = _preset_selects(session, options, notes)
@@ -54,9 +54,9 @@ def describe_source(
             raise DbmlError(f"`attach` cannot follow {kind!r}. Give --kind one of {', '.join(KINDS)}.")
         found = require_table(session, label)
         table = found if kind == "events" else None
-        stream = _describe_stream(session, found, kind, options, notes) if kind in TIMED_KINDS else None
-        whole = select_all(found.relation, options.where, MOST_ROWS + 1, session.dialect)
-        lists = {} if table or stream else {kind: whole}
+        measures = _describe_measures(session, found, kind, options, notes) if kind in TIMED_KINDS else None
+        whole = first_rows_text(found.relation, options.where, MOST_ROWS + 1, session.connection.dialect)
+        lists = {} if table or measures else {kind: whole}
     log = _describe_log(session, table, name, options, log_zone, notes) if table else None
     if log and places and log.order.lower() == "row_order":
         log = replace(log, places=f"({places}\n)", slice_rows=math.ceil(log.slice_rows / ROWS_PER_PLACE))
@@ -73,7 +73,7 @@ def describe_source(
         list_zone,
         options.date_order,
         options.decimal,
-        stream,
+        measures,
     )
     return attachment, notes
 
@@ -117,7 +117,7 @@ def _listing(session: Session, kind: str, relation: str, options: AttachOptions)
         columns = {column.lower() for column in column_kinds(session, relation, None)}
         of_the_log = {"case_id", "activity", "status", "event_type", "started_at", "ended_at", "occurred_at"}
         where = where if words & columns and not words & (of_the_log | set(FOLLOWING)) else None
-    return select_all(relation, where, MOST_ROWS + 1, session.dialect)
+    return first_rows_text(relation, where, MOST_ROWS + 1, session.connection.dialect)
 
 
 def _describe_log(
@@ -129,7 +129,7 @@ def _describe_log(
     following = match_columns(list(kinds), FOLLOWING, chosen)
     fields = match_event_columns(list(kinds), mapped | ({"process": ""} if options.process else {}))
     shape = _shape(fields)
-    time = fields.columns["occurred_at" if shape == "event" else "started_at"][0]
+    time = next(fields.columns[field][0] for field in ("occurred_at", "started_at", "ended_at") if field in fields)
     key, order = _key_and_order(table, kinds, following, chosen, time, notes)
     kinds |= {ROWID: "integer"} if order == ROWID else {}
 
@@ -146,28 +146,31 @@ def _describe_log(
     if len(attributes) > MOST_ATTRIBUTES:
         notes.append(f"Only the first {MOST_ATTRIBUTES} other columns are kept as attributes.")
     process = options.process or (None if "process" in fields else name)
-    if not options.preset:
-        notes += missing_field_notes(fields)
     all_fields = {**fields.columns, **{f: c for f, c in following.columns.items() if f == "reject_reason"}}
+    statuses = {text or "null": meaning for text, meaning in options.statuses.items()}
     return Log(
-        table.relation,
-        kinds,
-        {field: list(columns) for field, columns in all_fields.items()},
-        shape,
-        attributes[:MOST_ATTRIBUTES],
-        key,
-        order,
-        changed_at,
-        options.where,
-        process,
-        timezone,
-        options.date_order,
-        {**session.settings.event_types, **{text or "null": meaning for text, meaning in options.statuses.items()}},
-        options.slice_rows,
+        relation=table.relation,
+        kinds=kinds,
+        columns=mapped,
+        key=key,
+        order=order,
+        changed_at=changed_at,
+        where=options.where,
+        timezone=timezone,
+        date_order=options.date_order,
+        decimal=options.decimal,
+        slice_rows=options.slice_rows,
+        fields={field: list(columns) for field, columns in all_fields.items()},
+        shape=shape,
+        attributes=attributes[:MOST_ATTRIBUTES],
+        process=process,
+        statuses={**session.settings.event_types, **statuses},
     )
 
 
-def _describe_stream(session: Session, table: Table, kind: str, options: AttachOptions, notes: list[str]) -> Stream:
+def _describe_measures(
+    session: Session, table: Table, kind: str, options: AttachOptions, notes: list[str]
+) -> AttachedMeasures:
     refuse_log_options(LoadOptions(kind, process=options.process, statuses=options.statuses))
     kinds = column_kinds(session, table.relation, options.where)
     chosen = {field: column for field, column in options.columns.items() if field in {"row_key", "row_order"}}
@@ -186,21 +189,20 @@ def _describe_stream(session: Session, table: Table, kind: str, options: AttachO
         kinds = {name: kinds[name] for name in kinds if name in helpers or name not in others}
     if order == ROWID and not key:
         kinds[ROWID], helpers = "integer", [*helpers, ROWID]
-    slice_rows = min(options.slice_rows, SLICE_CELLS // len(kinds))
-    return Stream(
-        kind,
-        table.relation,
-        kinds,
-        {**mapped, **fields.described()},
-        key,
-        identity,
-        order,
-        helpers,
-        options.where,
-        options.timezone,
-        options.date_order,
-        options.decimal,
-        slice_rows,
+    return AttachedMeasures(
+        relation=table.relation,
+        kinds=kinds,
+        columns={**mapped, **fields.described()},
+        key=key,
+        order=order,
+        where=options.where,
+        timezone=options.timezone,
+        date_order=options.date_order,
+        decimal=options.decimal,
+        slice_rows=min(options.slice_rows, SLICE_CELLS // len(kinds)),
+        kind=kind,
+        identity=identity,
+        helpers=helpers,
     )
 
 
@@ -224,7 +226,7 @@ def _key_and_order(
 
 
 def _shape(fields: Fields) -> Shape:
-    if "started_at" not in fields:
+    if not fields.are_steps:
         return "event"
     return "case" if "case_id" not in fields else "step" if "activity" in fields else "only_step"
 

@@ -99,7 +99,7 @@ def _store_table(
     table = TextTable("a table", table_batches(rows))
     if kind == "entities":
         # A retired entity keeps its attributes: their absence would tell a model which entities were to fail.
-        session.run("attach/streams#clear_rejections", source_key=source_key)
+        session.run("attach/registry#clear_rejections", source_key=source_key)
     else:
         KINDS[kind].remove(session, source_key)
     KINDS[kind].store(Loading(session, source_key, table, options, zone, None, tuple, report, is_dry_run, now_ms()))

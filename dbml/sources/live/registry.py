@@ -1,28 +1,22 @@
-"""Stores what is attached, with the tables that let SQL read its statuses and its time zone."""
+"""Stores what is attached."""
 
-import string
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import pairwise
 
-import pyarrow as pa
 from pydantic import TypeAdapter
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
-from dbml.database.stored_settings import utc_offsets
+from dbml.database.urls import parse_url, shown_url
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh_changed
-from dbml.sources.live.definition import Attachment, Log
+from dbml.sources.live.definition import Attachment
 from dbml.sources.live.job_statements import store_job_statements
 from dbml.sources.measures.store import remove_source
-from dbml.sources.statuses import StatusReader, plain_status
-from dbml.times import find_zone, now_ms
+from dbml.times import now_ms
 
 SOURCE_KIND = "attached"
 DEFINITIONS = TypeAdapter(Attachment)
-ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 @dataclass(frozen=True)
@@ -43,14 +37,6 @@ class Listing:
     error: str | None
 
 
-@dataclass(frozen=True)
-class _Health:
-    name: str
-    rejected_count: int
-    last_read_at: datetime | None
-    error: str | None
-
-
 def stored_attachments(session: Session) -> dict[str, Stored]:
     """By name, detached ones too."""
     stored = [
@@ -62,16 +48,15 @@ def stored_attachments(session: Session) -> dict[str, Stored]:
 
 def list_attachments(database: Database) -> list[Listing]:
     with database.reading() as session:
-        stored, healths = stored_attachments(session), session.records(_Health, "attach/registry#health")
+        stored, listings = stored_attachments(session), session.records(Listing, "attach/registry#listing")
     return [
-        Listing(
-            **vars(health),
-            reads=stored[health.name].attachment.label,
-            source_url=stored[health.name].attachment.source_url,
-            is_followed=stored[health.name].is_followed,
-        )
-        for health in healths
+        replace(listing, reads=entry.attachment.label, source_url=_shown(entry), is_followed=entry.is_followed)
+        for listing, entry in zip(listings, stored.values(), strict=True)
     ]
+
+
+def _shown(stored: Stored) -> str | None:
+    return stored.attachment.source_url and shown_url(parse_url(stored.attachment.source_url))
 
 
 def detach(database: Database, name: str, *, forget: bool = False) -> None:
@@ -97,13 +82,6 @@ def register(session: Session, attachment: Attachment) -> Stored:
         session.run("sources/sources#add", source_key=source_key, loaded_ms=now_ms(), **details)
     definition = DEFINITIONS.dump_json(attachment).decode()
     session.run("attach/registry#define", name=attachment.name, source_key=source_key, definition=definition)
-    if attachment.stream:
-        session.run("attach/streams#define", source_key=source_key)
-    if log := attachment.log:
-        session.run("attach/registry#define_log", source_key=source_key, row_shape=log.shape)
-        for table, rows in (("dbml_live_statuses", _statuses(log)), ("dbml_live_offsets", _wall_clock(log))):
-            if keyed := [{"source_key": source_key, **row} for row in rows]:
-                session.insert(table, pa.Table.from_pylist(keyed))
     update_job_statements(session)
     return Stored(attachment, source_key, is_followed=True)
 
@@ -111,24 +89,3 @@ def register(session: Session, attachment: Attachment) -> Stored:
 def update_job_statements(session: Session) -> None:
     stored = stored_attachments(session).values()
     store_job_statements(session, {entry.source_key: entry.attachment for entry in stored if entry.is_followed})
-
-
-def _statuses(log: Log) -> list[dict[str, str]]:
-    """The loader's spellings, in the form that SQL gives a status. SQLite lowers only ASCII letters."""
-    reader = StatusReader(log.statuses)
-    meanings = {spelling: reader.meaning(spelling) or "" for spelling in reader.codes}
-    for text in log.statuses:
-        for form in (text.lower(), text.translate(ASCII_LOWER), text.upper().translate(ASCII_LOWER)):
-            meanings[form.strip().rstrip(".")] = meanings[plain_status(text)]
-    spelled = {spelling.replace(" ", "_").replace("-", "_"): meaning for spelling, meaning in meanings.items()}
-    return [{"spelling": spelling, "meaning": meaning} for spelling, meaning in spelled.items() if spelling]
-
-
-def _wall_clock(log: Log) -> Iterator[dict[str, int]]:
-    """Stretches of local time. A repeated hour is one of its own, and a skipped hour counts as the time before it."""
-    stretches = list(utc_offsets(find_zone(log.timezone))) if log.timezone else []
-    for this, following in pairwise([*stretches, *stretches[-1:]]):
-        until_ms, offset_ms, next_offset_ms = this["until_ms"], this["offset_ms"], following["offset_ms"]
-        yield {"until_local_ms": until_ms + next_offset_ms, "offset_ms": offset_ms, "repeat_ms": 0}
-        if (repeat_ms := offset_ms - next_offset_ms) > 0:
-            yield {"until_local_ms": until_ms + offset_ms, "offset_ms": offset_ms, "repeat_ms": repeat_ms}

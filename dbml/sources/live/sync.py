@@ -2,30 +2,37 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from concurrent.futures import wait
+from typing import NamedTuple
 
-import pyarrow as pa
-from sqlalchemy import URL, text
+from sqlalchemy import URL
 
 from dbml import times
+from dbml.cluster.executor import in_thread
 from dbml.database.connection import Database
 from dbml.database.health import MESSAGE_LENGTH, record_failure, record_success
 from dbml.database.session import Session
-from dbml.sources.live import remote, streams
-from dbml.sources.live.access import in_background, reading_source, stored_url, time_limit
-from dbml.sources.live.definition import Attachment, Log
+from dbml.sources.live import log_rows, measure_rows
+from dbml.sources.live.access import reading_source, stored_url, too_slow
+from dbml.sources.live.definition import Attachment
 from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
-from dbml.sources.live.queries import applying_statements, staging_statements
 from dbml.sources.live.registry import Stored, stored_attachments
+from dbml.sources.live.row_ranges import Cursor, TableReader, whole_place
 from dbml.sources.reports import SourceReport
 
 CATCHING_UP = "There are more new rows than one tick reads. The next ticks carry on."
 
+type Decoded = log_rows.DecodedLog | measure_rows.DecodedMeasures
 
-class Batch(NamedTuple):
-    plan: dict[str, Any]
-    rows: pa.Table
+
+class Changes(NamedTuple):
+    """One read of a source, and where it leaves the cursor."""
+
+    read_number: int
+    cursor: Cursor
+    decoded: Decoded | None
+    lists: Lists
 
 
 def sync(database: Database, now_ms: int | None = None, *, full: bool = False) -> dict[str, Exception]:
@@ -76,75 +83,73 @@ class Reading:
         self.database, self.attachment, self.source_key = database, stored.attachment, stored.source_key
         self.url, self.now_ms, self.is_long = url, now_ms, is_long
         self.seconds = self.attachment.timeout_seconds
-        self.is_stream_behind = False
         self.answer = self._ask()
 
     def finish(self, report: SourceReport) -> None:
         """Write what is new, a batch to a transaction, and then the source's health."""
         deadline = math.inf if self.is_long else time.monotonic() + self.seconds
         try:
-            lists = self._read_once()
-            while (is_behind := self._is_behind()) and time.monotonic() < deadline:
+            while True:
+                changes = self.answer()
+                with self.database.writing() as session:
+                    is_behind = not self.store(session, changes)
+                    if not is_behind or time.monotonic() >= deadline:
+                        store_lists(session, self.attachment, self.source_key, changes.lists, report, is_dry_run=False)
+                        self._record_success(session, warnings_in(changes.lists) + [CATCHING_UP] * is_behind)
+                        return
                 self.answer = self._ask()
-                lists = self._read_once()
-            with self.database.writing() as session:
-                store_lists(session, self.attachment, self.source_key, lists, report, is_dry_run=False)
-                self._record_success(session, warnings_in(lists) + [CATCHING_UP] * is_behind)
         except Exception as error:
             with self.database.writing() as session:
                 record_failure(session, self.attachment.job, self.now_ms, error)
             raise
 
-    def _ask(self) -> Callable[[], tuple[Lists, Batch | streams.Changes | None]]:
-        # A little longer than the database's own limit, whose message says more.
-        return in_background(self._fetch, None if self.is_long else self.seconds + 1) if self.url else self._fetch
-
-    def _read_once(self) -> Lists:
-        if self.attachment.log and not self.url:
-            self._sync_in_sql(self.attachment.log)
-        lists, batch = self.answer()
-        if isinstance(batch, streams.Changes):
-            self.is_stream_behind = batch.is_behind
-            with self.database.writing() as session:
-                streams.apply_changes(session, self.source_key, batch)
-        elif batch:
-            apply_batch(self.database, batch)
-        return lists
-
-    def _is_behind(self) -> bool:
-        if self.attachment.stream:
-            return self.is_stream_behind
+    def read(self) -> Changes:
         with self.database.reading() as session:
-            is_behind = session.value("attach/registry#is_behind", source_key=self.source_key)
-        return bool(self.attachment.log and is_behind)
+            (so_far,) = session.rows("attach/registry#progress", source_key=self.source_key)
+        cursor, table, records = Cursor.load(so_far.read_cursor), self.attachment.table, []
+        with reading_source(self.database, self.url, self.seconds, is_long=self.is_long) as source:
+            lists = read_lists(source, self.attachment.lists)
+            if table:
+                reader = TableReader(source.connection, table, cursor)
+                records = reader.changes(so_far.read_number, so_far.read_ms, self.now_ms)
+        decoded: Decoded | None = None
+        if records and self.attachment.measures:
+            decoded = measure_rows.decode(self.attachment.measures, records)
+        elif records and self.attachment.log:
+            decoded = log_rows.decode(self.attachment.log, records, source.dialect, is_remote=bool(self.url))
+            cursor.watch(decoded.watched)
+        return Changes(so_far.read_number, cursor, decoded, lists)
 
-    def _sync_in_sql(self, log: Log) -> None:
-        with self.database.connect() as connection:
-            session = Session(connection, self.database.settings)
-            with time_limit(session, self.seconds, is_long=self.is_long):
-                execute(session, staging_statements(log, self.source_key, session.dialect), self.now_ms)
-            session.run("schema/transactions#begin_writing")
-            execute(session, applying_statements(session.dialect), self.now_ms)
-            connection.commit()
+    def store(self, session: Session, changes: Changes) -> bool:
+        """Whether the source has now been read to its end. A read that another has overtaken may be the older one."""
+        read_number, cursor, decoded, _ = changes
+        if not self.attachment.table:
+            return True
+        if not session.run("attach/registry#claim_read", source_key=self.source_key, read_number=read_number):
+            return False
+        if isinstance(decoded, log_rows.DecodedLog) and self.attachment.log:
+            log_rows.store(session, self.source_key, self.attachment.log, decoded.rows, self.now_ms)
+        if isinstance(decoded, measure_rows.DecodedMeasures) and self.attachment.measures:
+            measure_rows.store(session, self.source_key, self.attachment.measures.kind, decoded, self.now_ms)
+        job_from = None if cursor.is_behind else whole_place(cursor.ranges[-1].start)
+        progress = {"read_cursor": cursor.dump(), "job_from": job_from, "now_ms": self.now_ms}
+        session.run("attach/registry#record_read", source_key=self.source_key, **progress)
+        session.run("attach/rejected", source_key=self.source_key, now_ms=self.now_ms)
+        return not cursor.is_behind
 
-    def _fetch(self) -> tuple[Lists, Batch | streams.Changes | None]:
-        """All that Python reads: the small tables, measures and their like, and a log in another database."""
-        if stream := self.attachment.stream:
-            with self.database.reading() as session:
-                so_far = streams.read_progress(session, self.source_key)
-            with reading_source(self.database, self.url, self.seconds, is_long=self.is_long) as session:
-                return {}, streams.read_changes(session, stream, so_far, self.now_ms)
-        log = self.attachment.log if self.url else None
-        if log:
-            with self.database.reading() as session:
-                progress = dict(session.result("attach/registry#progress", source_key=self.source_key).mappings().one())
-                open_places = [int(place) for (place,) in session.rows("attach/registry#open_places", **progress)]
-        with reading_source(self.database, self.url, self.seconds, is_long=self.is_long) as session:
-            lists = read_lists(session, self.attachment.lists)
-            if not log:
-                return lists, None
-            plan = remote.read_plan(session, log, progress, self.now_ms)
-            return lists, Batch(plan, remote.read_rows(session, log, plan, open_places))
+    def _ask(self) -> Callable[[], Changes]:
+        if not self.url:
+            return self.read
+        # No driver gives up on a frozen server. Counted from now, several silent sources cost one wait between them.
+        # It is a little longer than the database's own limit, whose message says more.
+        future, until = in_thread(self.read), time.monotonic() + self.seconds + 1
+
+        def answer() -> Changes:
+            if not self.is_long and not wait([future], max(0, until - time.monotonic())).done:
+                raise too_slow(self.seconds)
+            return future.result()
+
+        return answer
 
     def _record_success(self, session: Session, warnings: list[str]) -> None:
         record_success(session, self.attachment.job, self.now_ms)
@@ -152,17 +157,3 @@ class Reading:
         if warnings:
             job, message = f"{self.attachment.job}/warning", " ".join(warnings)[:MESSAGE_LENGTH]
             session.run("health/jobs#failure", job=job, now_ms=self.now_ms, message=message)
-
-
-def apply_batch(database: Database, batch: Batch) -> None:
-    plan = pa.table({name: pa.array([number], pa.int64()) for name, number in batch.plan.items()})
-    with database.writing() as session:
-        session.run("attach/apply#begin")
-        session.insert("dbml_work_live_plan", plan)
-        session.insert("dbml_work_live_rows", batch.rows)
-        execute(session, applying_statements(session.dialect), batch.plan["now_ms"])
-
-
-def execute(session: Session, statements: Iterable[str], now_ms: int) -> None:
-    for statement in statements:
-        session.connection.execute(text(statement), {"now_ms": now_ms})

@@ -10,9 +10,10 @@ from threading import Thread
 import pytest
 
 from dbml.database.connection import Database
+from dbml.database.urls import storable_url
 from dbml.errors import DbmlError
 from dbml.monitoring.tick import score
-from dbml.sources.live.access import parse_source_url, without_secrets
+from dbml.sources.live.access import parse_source_url
 from dbml.sources.live.sync import sync
 from tests.support import postgres
 from tests.support.live import Source, at, control, query
@@ -63,6 +64,8 @@ def test_waiting_for_a_locked_table_does_not_hold_the_writer_lock(local):
         assert locker.exec_driver_sql("select only_row from dbml_state for update nowait").scalar() == 1
         locker.commit()
     reader.join()
+    assert local.health() == {}
+    local.sync()
     assert len(local.events()) == 1
 
 
@@ -111,7 +114,7 @@ def test_a_server_with_a_password_that_freezes_and_stops(postgres_binaries, tmp_
     ],
 )
 def test_no_spelling_of_a_password_is_stored(url):
-    assert "hunter2" not in without_secrets(parse_source_url(url))
+    assert "hunter2" not in storable_url(parse_source_url(url))
 
 
 def test_a_password_with_a_bare_at_sign_is_refused_without_repeating_it():

@@ -10,7 +10,7 @@ from dbml.cli.app import app
 from dbml.errors import DbmlError
 from dbml.sources.load import load_files, load_table
 from dbml.sources.options import LoadOptions
-from tests.support.live import Source, at, query
+from tests.support.live import at, query
 
 STATUSES = ["success", "failed", "cancelled", "WAR", "running", "skipped", "info", "case_end", "case_failed", None]
 STEP_ROWS = [
@@ -107,14 +107,13 @@ def test_attaching_again_corrects_the_rows_that_are_still_there(source):
     source.attach(timezone="Europe/Rome", where="env = 'prod'")
     assert source.events() == [("a", "", 60, "complete"), ("b", "", 0, "complete")]
     assert source.query("select case_id from dbml_cases order by 1") == [("a",), ("b",)]
+    assert source.query("select timezone from dbml_status") == [("Europe/Rome",)]
 
 
-def test_times_in_other_spellings_need_python(local, database_url):
+def test_times_in_other_spellings(local):
     local.run("create table log (case_id text, occurred_at text)")
     local.insert("log", ("r", "14/03/2024 00:00"))
-    with pytest.raises(DbmlError, match=r"cannot read the times.*--source-url"):
-        local.attach(timezone="UTC")
-    Source(local.database, local.database, database_url).attach(timezone="UTC")
+    local.attach(timezone="UTC")
     # The order of day and month is remembered, and an ambiguous zone costs only its own row.
     local.run("delete from log")
     local.insert("log", ("s", "04/03/2024 00:05"), ("t", "04/03/2024 00:06 IST"))
@@ -154,7 +153,9 @@ def test_the_commands(local, database_url):
     local.run("create table job_log (run text, dt_mod timestamptz, state text)")
     local.insert("job_log", ("r", at(0), None), ("r", at(2), "FINE"))
     attach = ["attach", "etl", "--table", "job_log", "--map", "occurred_at=dt_mod"]
-    dry_run = dbml(*attach, "--dry-run")
+    with pytest.raises(DbmlError, match=r"state may say how steps ended \(FINE\)"):
+        dbml(*attach)
+    dry_run = dbml(*attach, "--map", "status=state", "--dry-run")
     for expected in (
         "dt_mod",
         "unknown: rejected",

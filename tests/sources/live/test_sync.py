@@ -2,16 +2,15 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
-from sqlalchemy import text
 
-from dbml.database.session import Session
-from dbml.sources.live.queries import applying_statements, staging_statements, sync_statements
+from dbml.sources.live import log_rows
 from dbml.sources.live.registry import stored_attachments
-from dbml.sources.live.sync import execute
+from dbml.sources.live.sync import Reading
 from dbml.times import now_ms
-from tests.support.live import at, query
+from tests.support.live import START, at, query
 
 EVENTS = "create table log (id integer primary key, run_id text, step text, logged_at timestamptz, status text)"
 STEPS = """create table log (
@@ -61,29 +60,38 @@ def test_a_row_is_followed_through_its_life_and_outlives_a_purge(source):
 
 def test_a_tick_reads_slices_and_the_sweep_finds_the_rest(source):
     source.run(STEPS)
-    source.insert("log", *(finished(n) for n in range(2, 40, 2)), (1, "open", "a", at(0), None, "running"))
+    source.insert("log", *(finished(n) for n in range(2, 80, 2)), (1, "open", "a", at(0), None, "running"))
     source.attach(slice_rows=5)
     source.run(f"update log set ended_at = '{at(90)}', status = 'success' where id = 1")
-    source.run("update log set status = 'failed' where id = 2")
+    source.run("update log set status = 'failed' where id = 22")
     source.insert("log", finished(3), finished(100, minutes=-500))
     source.sync()
-    # The open row and the backdated one come at once. The old rows were not read.
-    assert {("open", "a", 90, "complete"), ("r100", "a", -500, "start")} <= set(source.events())
-    assert not {("r2", "a", 3, "error"), ("r3", "a", 3, "start")} & set(source.events())
-    for _ in range(22 // 5):
+    # The open row, the backdated one and the late one come at once. The other old rows were not read.
+    at_once = {("open", "a", 90, "complete"), ("r100", "a", -500, "start"), ("r3", "a", 3, "start")}
+    assert at_once <= set(source.events())
+    assert ("r22", "a", 23, "error") not in source.events()
+    for _ in range(42 // 5):
         source.sync()
-    assert {("r2", "a", 3, "error"), ("r3", "a", 3, "start")} <= set(source.events())
-    assert len(source.events()) == 2 * 22
+    assert ("r22", "a", 23, "error") in source.events()
+    assert len(source.events()) == 2 * 42
 
 
-def test_changed_at_shows_a_change_to_an_old_row_at_once(source):
-    source.run(EVENTS.replace("status text", "status text, updated_at timestamptz"))
-    source.run("create index by_change on log (updated_at)")
-    source.insert("log", *((n, "r", "a", at(n), "ok", at(n)) for n in range(20)))
-    source.attach(slice_rows=2)
-    source.run(f"update log set status = 'error', updated_at = '{datetime.now(UTC)}' where id = 0")
-    source.sync()
-    assert source.events() == [("r", "a", n, "complete" if n else "error") for n in range(20)]
+@pytest.mark.parametrize(
+    ("column_type", "spelled"),
+    [
+        ("timestamptz", str),
+        ("text", lambda time: time.astimezone(ZoneInfo("America/Chicago")).isoformat()),
+        ("bigint", lambda time: int(time.timestamp() * 1000)),
+    ],
+)
+def test_changed_at_shows_a_change_to_an_old_row_at_once(local, column_type, spelled):
+    local.run(EVENTS.replace("status text", f"status text, updated_at {column_type}"))
+    local.run("create index by_change on log (updated_at)")
+    local.insert("log", *((n, "r", "a", at(n), "ok", spelled(START)) for n in range(20)))
+    local.attach(slice_rows=2)
+    local.run(f"update log set status = 'error', updated_at = '{spelled(datetime.now(UTC))}' where id = 0")
+    local.sync()
+    assert local.events() == [("r", "a", n, "complete" if n else "error") for n in range(20)]
 
 
 @pytest.mark.parametrize("dialect", ["postgresql"], indirect=True)
@@ -136,7 +144,7 @@ def test_unreadable_rows_are_rejected_once_and_come_in_when_they_are_fixed(sourc
     bad = {
         "missing id": (" ", "a", at(0), at(1), "ok"),
         "unreadable time": ("r", "a", "2024-02-31 10:00:00Z", None, "ok"),
-        "time without a zone": ("r", "a", "2024-03-04 10:00:00", None, "ok"),
+        "time without a zone": ("r", "a", "2024-03-04 10:00:00", "2024-03-04 10:05:00", "ok"),
         "missing time": ("r", "a", None, None, "ok"),
         "ends before it starts": ("r", "a", at(1), at(0), "ok"),
         "unknown status": ("r", "late", at(0), at(1), "perhaps"),
@@ -183,36 +191,33 @@ def test_the_repeated_autumn_hour_is_settled_by_order_and_by_arrival(source):
     }
 
 
-def test_the_local_sync_is_sql_that_takes_only_the_time_and_never_writes_to_the_source(local):
-    local.run(EVENTS)
-    local.attach()
-    local.insert("log", (1, "r", "a", at(0), "start"))
-    with local.database.writing() as session:
-        stored = stored_attachments(session)["log"]
-        for statement in sync_statements(stored.attachment.log, stored.source_key, session.dialect):
-            assert set(text(statement).compile().params) <= {"now_ms"}
-            assert '"log"' not in statement or statement.startswith("insert into dbml_work_live_")
-            session.connection.execute(text(statement), {"now_ms": now_ms()})
-    assert local.events() == [("r", "a", 0, "start")]
-    # Nothing of ours depends on the table.
-    local.run("drop table log")
-
-
 def test_a_read_that_was_overtaken_is_dropped(local):
     local.run(STEPS)
     local.attach()
     local.insert("log", (1, "r", "a", at(0), None, "running"))
     with local.database.reading() as session:
-        stored = stored_attachments(session)["log"]
-    with local.database.connect() as connection:
-        slow = Session(connection, local.database.settings)
-        execute(slow, staging_statements(stored.attachment.log, stored.source_key, slow.dialect), now_ms())
-        local.run(f"update log set ended_at = '{at(1)}', status = 'ok'")
-        local.sync()
-        slow.run("schema/transactions#begin_writing")
-        execute(slow, applying_statements(slow.dialect), now_ms())
-        connection.commit()
+        slow = Reading(local.database, stored_attachments(session)["log"], None, now_ms(), is_long=False)
+    changes = slow.read()
+    local.run(f"update log set ended_at = '{at(1)}', status = 'ok'")
+    local.sync()
+    with local.database.writing() as session:
+        assert not slow.store(session, changes)
     assert local.events() == [("r", "a", 0, "start"), ("r", "a", 1, "complete")]
+    # Nothing of ours depends on the table.
+    local.run("drop table log")
+
+
+def test_a_tick_decodes_only_what_may_have_changed(source, monkeypatch):
+    source.run(STEPS)
+    source.insert("log", *map(finished, range(400)))
+    source.attach(slice_rows=10)
+    sizes, decode = [], log_rows.decode
+    monkeypatch.setattr(log_rows, "decode", lambda *given, **how: sizes.append(len(given[1])) or decode(*given, **how))
+    source.sync()
+    assert sizes == []
+    source.insert("log", finished(400))
+    source.sync()
+    assert (len(source.events()), sizes) == (802, [1])
 
 
 def test_a_long_history_and_a_backfill_come_in_batches(source):

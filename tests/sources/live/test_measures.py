@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from dbml.errors import DbmlError
-from dbml.sources.live import lists, streams, stretches
+from dbml.sources.live import lists, measure_rows, row_ranges
 from dbml.sources.live.registry import detach
 from tests.support.live import at, query
 from tests.support.measures import HOUR, START, feature, first_measure, occurrences
@@ -17,7 +17,7 @@ TICKETS = "create table log (id integer primary key, entity text, occurred_at ti
 
 @pytest.mark.parametrize("order", ["id", "occurred_at"])
 def test_late_backdated_and_updated_rows_all_arrive(local, order, monkeypatch):
-    monkeypatch.setattr(stretches, "NEAR_STRETCHES", 3)
+    monkeypatch.setattr(row_ranges, "NEAR_RANGES", 3)
     draw = random.Random(0)
     rows = [(number, draw.choice("ab"), at(60 * draw.randrange(30)), float(number)) for number in range(48)]
     draw.shuffle(rows)
@@ -36,8 +36,8 @@ def test_a_late_commit_is_read_by_the_next_tick_and_history_is_not_read_again(so
     source.run(READINGS)
     source.insert("log", *[(number, "a", at(number), 1) for number in range(400) if number != 350])
     source.attach(kind="measures", slice_rows=10)
-    sizes, understand = [], streams._understand
-    monkeypatch.setattr(streams, "_understand", lambda *given: sizes.append(len(given[1])) or understand(*given))
+    sizes, understand = [], measure_rows.decode
+    monkeypatch.setattr(measure_rows, "decode", lambda *given: sizes.append(len(given[1])) or understand(*given))
     source.insert("log", (350, "a", at(350), 2), (400, "a", at(400), 3))
     source.sync()
     assert len(first_measure(source.database)) == 401
