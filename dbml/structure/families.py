@@ -4,12 +4,12 @@ from itertools import product
 from typing import Any
 
 from dbml.errors import DbmlError
-from dbml.learning.families.catalog import Use, family_names, find_family, why_unusable
+from dbml.learning.families.catalog import find_family, why_unusable
 from dbml.learning.families.family import Parameters
 from dbml.structure.log import VariantLog
 
 DEFAULT_FAMILY = "race"
-FAMILIES = (DEFAULT_FAMILY, *family_names(Use.SEQUENCES))
+FAMILIES = (DEFAULT_FAMILY, "gru", "transformer", "lstm")
 # Fitting holds matrices of every activity by every other.
 MOST_ACTIVITIES = 3000
 # In each list the default comes first. The networks' grid is the published one.
