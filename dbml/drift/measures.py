@@ -54,7 +54,7 @@ def measure_durations(session: Session, windows: Windows) -> list[Finding]:
 
 
 def _finding(row: Row[*tuple[Any, ...]], **others: str | None) -> Finding:
-    values = row._asdict() | others | {"sample_count": int(row.sample_count)}
+    values: dict[str, Any] = row._asdict() | others | {"sample_count": int(row.sample_count)}
     return Finding(**{field.name: values[field.name] for field in fields(Finding) if field.name in values})
 
 
