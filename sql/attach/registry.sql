@@ -68,6 +68,7 @@ source_key = :source_key and position in (
 )
 {% endset %}
 {% call queue_cases() %}select case_key from dbml_live_rows where {{ still_there }}{% endcall %}
+{{ run("sources/sources#queue_rejected") }}
 {% for table in ["dbml_events", "dbml_rejections", "dbml_live_rows"] %}
 delete from {{ table }} where {{ still_there }};
 {% endfor %}

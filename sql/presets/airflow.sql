@@ -1,4 +1,6 @@
 -- Airflow 2.10 and 3. A DAG is a process, a DAG run a case, and each task or mapped task a step.
+-- A mapped task gives task[0], task[1] and so on. Each try is an attempt, a sensor starts at its first poke, and clearing
+-- a run reopens its case. A paused DAG has no scheduled runs. A slice is 125 runs.
 -- Up to 3.3, earlier tries are in task_instance_history. From 3.4 they stay in task_instance.
 -- tables: dag_run, task_instance, task_instance_history, task_reschedule, dag
 -- tables: dag_schedule_asset_reference, task_outlet_asset_reference

@@ -1,4 +1,6 @@
 -- Oracle Scheduler. A job is a process, each run a case, and a chain's steps are its steps.
+-- A process is named OWNER.JOB, and Oracle's own jobs are left out. Chain rules order one job's steps, so they give no
+-- dependencies. Each tick scans the run log, which Oracle keeps for 30 days by default.
 -- Checked against a grammar, and never run on a server.
 {% set process = "owner || '.' || job_name" %}
 {% set is_users = "owner not in (select username from all_users where oracle_maintained = 'Y' and username <> 'SYSTEM')" %}
@@ -6,7 +8,8 @@
 
 -- name: events
 {% if dialect == "oracle" %}
--- A run is named by its start. A step belongs to the latest run of its job that started before it.
+-- A run is named by the second of its start, on which a running job and its log row are assumed to agree.
+-- A step belongs to the latest run of its job that started before it.
 select
     process,
     case when step_name is null then {{ second_of("started_at") }} else {{ second_of("run_started_at") }} end as case_id,

@@ -1,4 +1,5 @@
 -- pg_cron. A job is a process, and each run a case. Commands and messages are not copied: they may hold secrets.
+-- A run that a restart cut off has failed at its start. Runs of a job that was unscheduled before dbml read them are left out.
 -- tables: cron.job_run_details, cron.job
 -- timezone: UTC
 {% set process = "coalesce(cast(j.jobname as text), 'cron job ' || j.jobid)" %}
