@@ -1,0 +1,8 @@
+"""Empty."""
+
+revision = "0028"
+down_revision = "0027"
+
+
+def upgrade() -> None:
+    pass
