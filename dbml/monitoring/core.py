@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 import sqlalchemy
@@ -39,29 +39,17 @@ class Tick:
     model_id: int | None
 
 
-class Team(Protocol):
-    """The workers or threads that a tick's leader can call on."""
-
-    def prepare(self) -> None:
-        """Before the tick's transaction."""
-
-    def share_out(self, session: Session, now_ms: int) -> bool:
-        """Fill dbml_work_estimates by shares, or else return False."""
-
-    def note_lead(self, session: Session, now_ms: int) -> None: ...
-
-
-def score_open_cases(session: Session, now_ms: int, engine: Engine, team: Team) -> Tick:
-    # Other workers cannot see what this transaction refreshes.
+def score_open_cases(session: Session, now_ms: int, engine: Engine, in_batches: Callable[[Session, int], bool]) -> Tick:
+    """`in_batches` may do the estimating on other connections, and says whether it did."""
+    # They cannot see what this transaction refreshes.
     is_shareable = not refresh_changed(session) and engine == "onnx"
     _run(session, OPENING, now_ms, engine)
-    was_shared = is_shareable and team.share_out(session, now_ms)
+    was_shared = is_shareable and in_batches(session, now_ms)
     if was_shared:
         record_success(session, "model", now_ms)
     # A model that cannot run must not empty the board: statistics answer instead.
     has_model_run = was_shared or not _run(session, ESTIMATING, now_ms, engine)
     _run(session, PUBLISHING, now_ms, engine)
-    team.note_lead(session, now_ms)
     model_id = active_key(session) if has_model_run else None
     return Tick(from_ms(now_ms), session.value("tick/core#open_case_count"), model_id)
 

@@ -17,8 +17,8 @@ from dbml.history.regimes import watch_regimes
 from dbml.models.compiled import compiled_statement
 from dbml.models.storage import active_model
 from dbml.monitoring.anomalies.step_outliers import flag_step_outliers
-from dbml.monitoring.core import Engine, Team, Tick, score_open_cases
-from dbml.monitoring.threads import Threads
+from dbml.monitoring.batches import Leader
+from dbml.monitoring.core import Engine, Tick, score_open_cases
 from dbml.sources.live.sync import read_attached
 from dbml.structure.stage import follow_cases
 
@@ -49,17 +49,17 @@ def score(database: Database, as_of: datetime | None = None, *, engine: Engine =
         if engine == "sql" and (model := active_model(session)):
             # Asked for by name, this engine refuses a model rather than let statistics answer.
             compiled_statement(session, model)
-    team = Threads(database)
-    with _ticking(database, as_of, team) as (session, now_ms):
-        return _score(session, now_ms, engine, ASSUMED_EVERY, team)
+    leader = Leader(database)
+    with _ticking(database, as_of, leader) as (session, now_ms):
+        return _score(session, now_ms, engine, ASSUMED_EVERY, leader)
 
 
-def score_if_due(database: Database, every: timedelta, team: Team) -> Tick | None:
+def score_if_due(database: Database, every: timedelta, leader: Leader) -> Tick | None:
     """One tick in each multiple of `every`, however many schedulers ask. The others get None."""
-    with suppress(_TakenError), _ticking(database, None, team) as (session, now_ms):
+    with suppress(_TakenError), _ticking(database, None, leader) as (session, now_ms):
         if not session.run("operations/claims#claim_tick", **_slot(now_ms, every)):
             raise _TakenError
-        return _score(session, now_ms, "onnx", every, team)
+        return _score(session, now_ms, "onnx", every, leader)
     return None
 
 
@@ -73,13 +73,13 @@ class _TakenError(Exception):
 
 
 @contextmanager
-def _ticking(database: Database, as_of: datetime | None, team: Team) -> Iterator[tuple[Session, int]]:
+def _ticking(database: Database, as_of: datetime | None, leader: Leader) -> Iterator[tuple[Session, int]]:
     """The tick's one transaction and its time, between the stages."""
     now_ms = times.to_ms(as_of) if as_of else times.now_ms()
     live_stages = STAGES_LIVE if is_present(now_ms) else {}
     _run_stages(database, STAGES_BEFORE, now_ms)
     try:
-        team.prepare()
+        leader.prepare()
         # Readers see the board before this transaction or after it, never in between.
         with database.writing() as session:
             # The wait for the lock may have been long.
@@ -100,8 +100,9 @@ def _ticking(database: Database, as_of: datetime | None, team: Team) -> Iterator
         _run_stages(database, live_stages, now_ms)
 
 
-def _score(session: Session, now_ms: int, engine: Engine, every: timedelta, team: Team) -> Tick:
-    tick = score_open_cases(session, now_ms, engine, team)
+def _score(session: Session, now_ms: int, engine: Engine, every: timedelta, leader: Leader) -> Tick:
+    tick = score_open_cases(session, now_ms, engine, leader.estimate_in_batches)
+    leader.note_lead(session, now_ms)
     record_success(session, SCORE_JOB, now_ms, stale_after=stale_after(every))
     return tick
 

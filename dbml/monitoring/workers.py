@@ -1,4 +1,4 @@
-"""One copy of `dbml run` among any number. In each slot one of them leads the tick, and the others take shares."""
+"""One copy of `dbml run` among any number. In each slot one of them leads the tick, and the others take batches."""
 
 import logging
 import os
@@ -14,13 +14,12 @@ from sqlalchemy.exc import DBAPIError
 
 from dbml import times
 from dbml.cluster.executor import thread_count
+from dbml.cluster.peers import POLL_SECONDS, among_peers, do_free_batch
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.database.session import Session
-from dbml.history.refresh import refresh
+from dbml.monitoring.batches import Leader, estimate
 from dbml.monitoring.core import Tick
-from dbml.monitoring.shares import POLL_SECONDS, collect_shares, score_free_share
-from dbml.monitoring.threads import Threads
 from dbml.monitoring.tick import is_slot_scored, score_if_due
 
 # A leader that freezes keeps the lead, so after this long the others go ahead without it.
@@ -29,13 +28,13 @@ LEAD_PATIENCE_SECONDS = 60
 logger = logging.getLogger("dbml")
 
 
-class Worker(Threads):
+class Worker(Leader):
     def __init__(self, database: Database, every: timedelta) -> None:
         super().__init__(database)
         self.every = every
         # Containers may have both their host name and their process id in common.
         self.name = f"{platform.node()}:{os.getpid()}:{secrets.token_hex(2)}"
-        self._other_count, self._was_shared, self._has_gone_ahead = 0, False, False
+        self._worker_count, self._was_shared, self._has_gone_ahead = 1, False, False
 
     def take_part(self) -> Tick | None:
         """Returns once this slot's tick is done: the tick if this worker led it, and otherwise None."""
@@ -50,15 +49,16 @@ class Worker(Threads):
                 if is_slot_scored(self.database, self.every):
                     return None
                 if is_leader or time.monotonic() >= deadline:
+                    self._was_shared = False
                     tick = score_if_due(self.database, self.every, self)
                     self._has_gone_ahead = tick is not None and not is_leader
                     return tick
             try:
-                if can_help and self._help():
+                if can_help and do_free_batch(self.database, self._estimate):
                     deadline = time.monotonic() + LEAD_PATIENCE_SECONDS
             except Exception as error:
                 # If the fault is not this worker's own, the leader meets it too, and records it.
-                logger.warning("Left a share to the others. %s", describe(error))
+                logger.warning("Left a batch to the others. %s", describe(error))
                 can_help = False
             time.sleep(POLL_SECONDS)
 
@@ -66,20 +66,9 @@ class Worker(Threads):
         with self.database.coordinating() as session:
             session.run("tick/workers#check_out", worker=self.name)
 
-    def prepare(self) -> None:
-        self._was_shared = False
-        # SQLite admits one writer, so there the workers take turns at whole ticks.
-        if self.database.dialect != "sqlite":
-            with self.database.reading() as session:
-                self._other_count = session.value("tick/workers#count_others", worker=self.name, now_ms=times.now_ms())
-        if self._other_count:
-            refresh(self.database)
-        else:
-            super().prepare()
-
     def note_lead(self, session: Session, now_ms: int) -> None:
         if not self._was_shared:
-            session.run("tick/workers#scored", worker=self.name, now_ms=now_ms, is_share=0)
+            session.run("tick/workers#scored", worker=self.name, now_ms=now_ms, is_batch=0)
         session.run("tick/workers#led", worker=self.name, now_ms=now_ms)
 
     def check_in(self) -> None:
@@ -87,18 +76,24 @@ class Worker(Threads):
             every_ms = self.every // times.MILLISECOND
             session.run("tick/workers#check_in", worker=self.name, now_ms=times.now_ms(), every_ms=every_ms)
 
-    def _estimate_shares(self, case_keys: list[int], now_ms: int) -> list[pa.Table]:
-        count = min(1 + self._other_count, len(case_keys))
-        # A second worker must not leave a tick with fewer connections than a lone one has.
-        if count < max(2, thread_count(len(case_keys))):
-            return super()._estimate_shares(case_keys, now_ms)
-        shares = collect_shares(self.database, self.name, case_keys, count, now_ms)
-        self._was_shared = True
-        return shares
+    def _batch_count(self, session: Session, case_count: int) -> int:
+        # SQLite admits one writer, so there the workers take turns at whole ticks.
+        if session.dialect != "sqlite":
+            self._worker_count = 1 + session.value("tick/workers#count_others", worker=self.name, now_ms=times.now_ms())
+        return max(self._worker_count, thread_count(case_count))
 
-    def _help(self) -> bool:
-        with self.database.coordinating() as session:
-            return score_free_share(session, self.name)
+    def _hand_out(self, batches: list[pa.Table]) -> list[pa.Table]:
+        # A second worker must not leave a tick with fewer connections than a lone one has.
+        if len(batches) > self._worker_count:
+            return super()._hand_out(batches)
+        estimates = among_peers(self.database, self._estimate, batches)
+        self._was_shared = True
+        return estimates
+
+    def _estimate(self, session: Session, moments: pa.Table) -> pa.Table:
+        estimates = estimate(session, moments)
+        session.run("tick/workers#scored", worker=self.name, now_ms=moments["at_ms"][0].as_py(), is_batch=1)
+        return estimates
 
     @contextmanager
     def _trying_to_lead(self) -> Iterator[bool]:

@@ -5,5 +5,5 @@ case when {{ health }}.success_ms + {{ health }}.stale_after_ms < {{ clock_ms }}
 
 {# Whether the latest tick is too old to trust. #}
 {% macro is_stale() -%}
-coalesce((select {{ is_overdue("tick") }} from dbml_job_health tick where tick.job = 'score'), 1)
+coalesce((select {{ is_overdue("tick") }} from dbml_job_health tick where tick.job = 'score' and tick.success_ms is not null), 1)
 {%- endmacro %}

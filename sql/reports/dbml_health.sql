@@ -2,6 +2,8 @@
 {% from "health/_stale.sql" import is_overdue %}
 with jobs as (
     select job, success_ms, error_ms, last_error, rows_behind, stale_after_ms from dbml_job_health
+    -- A job that is claimed for the first time has nothing to report yet.
+    where success_ms is not null or error_ms is not null or job = 'score'
     union all
     select 'score', null, null, null, null, null {{ from_nothing }}
     where not exists (select 1 from dbml_job_health where job = 'score')

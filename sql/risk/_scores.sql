@@ -10,5 +10,5 @@ left join dbml_model_versions t on t.model_key = s.model_key
 
 {% from "health/_stale.sql" import is_overdue %}
 {% macro is_job_stale() -%}
-coalesce((select {{ is_overdue("h") }} from dbml_job_health h where h.job = 'risk'), 1)
+coalesce((select {{ is_overdue("h") }} from dbml_job_health h where h.job = 'risk' and h.success_ms is not null), 1)
 {%- endmacro %}

@@ -14,7 +14,7 @@ select count(*) from dbml_worker_states where worker <> :worker and seen_ms + 2 
 
 -- name: take_lead
 -- The lead keeps the others from each reading the sources and then queueing for the writer lock, where they could take no
--- share. It ends with its connection. No result depends on it: the claim in the tick's transaction makes a tick unique.
+-- batch. It ends with its connection. No result depends on it: the claim in the tick's transaction makes a tick unique.
 {% if dialect == "postgresql" %}
 -- A row lock would hold its table too, and an upgrade could then wait for a leader that waits for the upgrade.
 select pg_try_advisory_xact_lock(cast(cast(to_regclass('dbml_worker_states') as oid) as bigint));
@@ -29,9 +29,12 @@ select 1;
 update dbml_worker_states set led_ms = :now_ms where worker = :worker;
 delete from dbml_worker_states where seen_ms + 3 * every_ms + {{ day_ms }} < :now_ms;
 
+-- name: open_cases
+select case_key from dbml_work_moments order by process_key, case_key;
+
 -- name: scored
--- A worker that takes a second share of the same tick adds it to the first.
-{% macro earlier(count) %}case when scored_ms = :now_ms and :is_share = 1 then {{ count }} else 0 end{% endmacro %}
+-- A worker that takes a second batch of the same tick adds it to the first.
+{% macro earlier(count) %}case when scored_ms = :now_ms and :is_batch = 1 then {{ count }} else 0 end{% endmacro %}
 update dbml_worker_states
 set scored_ms = :now_ms,
     process_count = {{ earlier("process_count") }} + (select count(distinct process_key) from dbml_work_estimates),

@@ -6,7 +6,7 @@ from dbml.cluster import executor
 from dbml.database.connection import Database
 from dbml.models.backtest import backtest
 from dbml.models.management import promote
-from dbml.monitoring import shares as tick_shares
+from dbml.monitoring import batches
 from dbml.monitoring.tick import score
 from tests.support.logs import DAY_MINUTES, at, event, execute, load, nightly_runs, select
 from tests.support.training import store_constant_model
@@ -25,13 +25,11 @@ def test_a_tick_on_threads_gives_the_same_board(database, monkeypatch):
     board, threads, read_estimates = (
         "select * from dbml_latest_scores order by case_key",
         [],
-        tick_shares.read_estimates,
+        batches.read_estimates,
     )
     expected = score(database, at(TONIGHT + 6)), select(database, board)
     use_threads(monkeypatch)
-    monkeypatch.setattr(
-        tick_shares, "read_estimates", lambda s: (read_estimates(s), threads.append(current_thread()))[0]
-    )
+    monkeypatch.setattr(batches, "read_estimates", lambda s: (read_estimates(s), threads.append(current_thread()))[0])
 
     assert (score(database, at(TONIGHT + 6)), select(database, board)) == expected
     assert len(threads) == 2
@@ -48,7 +46,7 @@ def test_a_backtest_on_threads_gives_the_same_predictions(database, monkeypatch,
     assert (tmp_path / "two.csv").read_text() == (tmp_path / "one.csv").read_text()
 
 
-def test_a_role_with_one_connection_does_every_share_on_it(postgres_database, monkeypatch):
+def test_a_role_with_one_connection_does_every_batch_on_it(postgres_database, monkeypatch):
     def backend(session, _):
         return session.connection.exec_driver_sql("select pg_backend_pid()").scalar()
 

@@ -22,7 +22,7 @@ def test_it_is_checked_like_any_other_and_its_jobs_rest_is_over(dialect, databas
 
         (report,) = check_drift(database, "remaining_time")
 
-        assert select(database, "select 1 from dbml_job_claims where job = 'train'") == []
+        assert select(database, "select 1 from dbml_job_health where job = 'train' and claimed_until_ms > 0") == []
         assert select(database, "select model_id from dbml_models where status = 'active'") == [(report.model_id,)]
     assert report.failure is None
     assert {finding.measure for finding in report.findings} >= set(DISTANCES)

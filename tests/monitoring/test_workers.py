@@ -12,9 +12,9 @@ from unittest.mock import Mock
 import pytest
 
 from dbml import times
-from dbml.cluster import executor
+from dbml.cluster import executor, peers
 from dbml.database.connection import Database
-from dbml.monitoring import shares, threads, tick
+from dbml.monitoring import batches, tick
 from dbml.monitoring.tick import score
 from dbml.monitoring.workers import Worker
 from dbml.sources.load import load_table
@@ -57,10 +57,10 @@ def assert_equals_one_workers_tick(database, done):
     assert [select(database, query) for query in RESULTS] == found
 
 
-def before_first_share(monkeypatch, action):
-    """The leader does this once its shares are posted."""
-    work_until = shares._work_until
-    monkeypatch.setattr(shares, "_work_until", lambda *arguments: (action(), work_until(*arguments)))
+def before_first_batch(monkeypatch, action):
+    """The leader does this once its batches are posted."""
+    work_until = peers._work_until_done
+    monkeypatch.setattr(peers, "_work_until_done", lambda *arguments: (action(), work_until(*arguments)))
 
 
 @contextmanager
@@ -83,9 +83,9 @@ def faulty_worker(database, signal_name):
 
 
 def test_three_workers_score_at_the_same_time_and_the_stages_run_once(estate, now, monkeypatch):
-    everyone, read_estimates, stage_runs = Barrier(3), shares.read_estimates, []
-    monkeypatch.setattr(shares, "read_estimates", lambda session: (everyone.wait(60), read_estimates(session))[1])
-    monkeypatch.setattr(shares, "LEAST_PATIENCE_SECONDS", 60)
+    everyone, read_estimates, stage_runs = Barrier(3), batches.read_estimates, []
+    monkeypatch.setattr(batches, "read_estimates", lambda session: (everyone.wait(60), read_estimates(session))[1])
+    monkeypatch.setattr(peers, "LEAST_PATIENCE_SECONDS", 60)
     for stages in (tick.STAGES_BEFORE, tick.STAGES_AFTER):
         monkeypatch.setitem(stages, "counted", lambda *_: stage_runs.append(select(estate, RESULTS[0])))
     workers = [Worker(estate, MINUTE) for _ in range(3)]
@@ -101,15 +101,15 @@ def test_three_workers_score_at_the_same_time_and_the_stages_run_once(estate, no
     assert sum(row.case_count for row in rows) == done.open_case_count
     assert [row.led_at for row in rows if row.led_at] == [now]
     assert done.model_id == 1
-    assert select(estate, "select * from dbml_shares") == []
+    assert select(estate, "select * from dbml_tick_batches") == []
     assert_equals_one_workers_tick(estate, done)
 
 
-def test_the_share_of_a_worker_that_dies_is_taken_over_with_no_wait(estate, now, monkeypatch, caplog):
-    monkeypatch.setattr(shares, "LEAST_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(shares, "PATIENCE_IN_SHARES", 10)
+def test_the_batch_of_a_worker_that_dies_is_taken_over_with_no_wait(estate, now, monkeypatch, caplog):
+    monkeypatch.setattr(peers, "LEAST_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(peers, "PATIENCE_IN_BATCHES", 10)
     with faulty_worker(estate, "SIGKILL") as run_into_fault:
-        before_first_share(monkeypatch, run_into_fault)
+        before_first_batch(monkeypatch, run_into_fault)
         done = Worker(estate, MINUTE).take_part()
 
     assert "alone" not in caplog.text
@@ -118,13 +118,13 @@ def test_the_share_of_a_worker_that_dies_is_taken_over_with_no_wait(estate, now,
 
 
 def test_a_worker_that_freezes_holds_up_no_tick(estate, now, monkeypatch, caplog):
-    monkeypatch.setattr(shares, "LEAST_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(shares, "PATIENCE_IN_SHARES", 0)
+    monkeypatch.setattr(peers, "LEAST_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(peers, "PATIENCE_IN_BATCHES", 0)
     with faulty_worker(estate, "SIGSTOP") as run_into_fault:
-        before_first_share(monkeypatch, run_into_fault)
+        before_first_batch(monkeypatch, run_into_fault)
         done = Worker(estate, MINUTE).take_part()
 
-    assert "held its share for too long" in caplog.text
+    assert "held its batch for too long" in caplog.text
     assert_equals_one_workers_tick(estate, done)
 
 
@@ -134,7 +134,7 @@ def test_a_leader_that_dies_leaves_the_old_board_and_another_does_its_tick(estat
     with faulty_worker(estate, "SIGKILL") as run_into_fault:
         run_into_fault()
     assert select(estate, RESULTS[0]) == board
-    assert len(select(estate, "select * from dbml_shares")) == 2
+    assert len(select(estate, "select * from dbml_tick_batches")) == 2
 
     done = survivor.take_part()
 
@@ -151,7 +151,7 @@ def test_a_frozen_leader_is_waited_for_only_once(postgres_database, monkeypatch)
         assert survivor.take_part()
 
         monkeypatch.undo()
-        monkeypatch.setattr(survivor, "_help", lambda: pytest.fail("It waited again."))
+        monkeypatch.setattr("dbml.monitoring.workers.do_free_batch", lambda *_: pytest.fail("It waited again."))
         assert survivor.take_part()
 
 
@@ -166,7 +166,7 @@ def test_a_tick_that_outlasts_the_connection_of_its_lead_has_not_failed(postgres
 def test_a_second_worker_leaves_a_tick_no_fewer_connections(estate, now, monkeypatch):
     monkeypatch.setattr(executor, "MOST_THREADS", 3)
     monkeypatch.setattr(executor, "LEAST_MOMENTS_FOR_THREADS", 1)
-    monkeypatch.setattr(threads, "write_estimates", write := Mock(wraps=threads.write_estimates))
+    monkeypatch.setattr(batches, "write_estimates", write := Mock(wraps=batches.write_estimates))
     Worker(estate, MINUTE).check_in()
 
     done = Worker(estate, MINUTE).take_part()
@@ -175,7 +175,7 @@ def test_a_second_worker_leaves_a_tick_no_fewer_connections(estate, now, monkeyp
     assert select(estate, "select case_count from dbml_workers order by 1") == [(done.open_case_count,), (None,)]
 
 
-def test_with_a_damaged_model_statistics_answer_for_every_share(estate, now):
+def test_with_a_damaged_model_statistics_answer_for_every_batch(estate, now):
     Worker(estate, MINUTE).check_in()
     execute(estate, "update dbml_model_parts set checksum = reverse(checksum)")
     try:

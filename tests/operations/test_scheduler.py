@@ -13,7 +13,7 @@ from dbml.database.claims import run_claimed
 from dbml.database.connection import Database
 from dbml.database.schema import migrate
 from dbml.errors import DbmlError
-from dbml.monitoring.threads import Threads
+from dbml.monitoring.batches import Leader
 from dbml.monitoring.tick import score_if_due
 from tests.support import postgres
 from tests.support.logs import at, event, load, nightly_runs, run, select
@@ -26,7 +26,7 @@ def set_clock(monkeypatch, moment):
 
 
 def tick_if_due(database):
-    return score_if_due(database, MINUTE, Threads(database))
+    return score_if_due(database, MINUTE, Leader(database))
 
 
 def test_of_several_schedulers_one_does_each_tick(database, monkeypatch):

@@ -1,10 +1,22 @@
-"""What a release had announced, or had left undelivered, is neither lost nor told again."""
+"""What a release had announced, claimed or left undelivered is neither lost nor done again."""
 
 from dbml.alerts.delivery import deliver
+from dbml.database.claims import claim
 from dbml.database.schema import migrate
+from dbml.times import HOUR_MS, now_ms
 from tests.releases.test_stored_data import release  # noqa: F401
 from tests.support.logs import execute, select
 from tests.support.webhooks import webhook
+
+
+def test_a_jobs_rest_goes_on_and_adds_no_row_to_its_health(release):  # noqa: F811
+    database, _ = release
+    execute(database, f"insert into dbml_job_claims values ('chore', {now_ms() + HOUR_MS})")
+
+    migrate(database)
+
+    assert not claim(database, "chore")
+    assert select(database, "select job from dbml_health where job = 'chore'") == []
 
 
 def test_waiting_messages_go_to_the_targets_that_lack_them_and_open_alerts_stay_open(release, monkeypatch):  # noqa: F811
