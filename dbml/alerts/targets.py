@@ -67,7 +67,7 @@ class Target:
         from apprise.conversion import convert_between
 
         def size(text: str) -> int:
-            sent = convert_between(NotifyFormat.TEXT, self.service.resolve_format(NotifyFormat.TEXT), text)
+            sent = convert_between(NotifyFormat.TEXT, self.service.resolve_format(NotifyFormat.TEXT), text)  # type: ignore[no-untyped-call]
             return len(sent.encode() if self.service.maxlen_in_bytes else sent)
 
         if self.service.title_maxlen > 0:
