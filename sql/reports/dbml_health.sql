@@ -21,11 +21,12 @@ judged as (
         end as is_stale
     from jobs h
 )
+{# PostgreSQL replaces a view only if its columns keep their lengths, which a union drops. #}
 select
-    h.job,
+    cast(h.job as varchar(500)) as job,
     {{ utc_time("h.success_ms") }} as last_success_at,
     {{ utc_time("h.error_ms") }} as last_error_at,
-    h.last_error,
+    cast(h.last_error as varchar(4000)) as last_error,
     h.rows_behind,
     h.is_failing,
     h.is_stale,
