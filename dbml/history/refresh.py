@@ -3,8 +3,8 @@
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings
+from dbml.history.backlog import prepare_batches, refresh_in_batches
 from dbml.history.closed import judge_closed_cases
-from dbml.history.lanes import prepare_lanes, refresh_in_lanes
 from dbml.times import now_ms
 
 BATCHED_ABOVE_CASES = 500
@@ -16,9 +16,9 @@ def refresh(database: Database, *, full: bool = False) -> int:
         store_settings(session)
         if full:
             session.run("cases/refresh#mark_all")
-        if not prepare_lanes(session):
+        if not prepare_batches(session):
             return refresh_changed(session)
-    case_count = refresh_in_lanes(database)
+    case_count = refresh_in_batches(database)
     with database.writing() as session:
         return case_count + refresh_changed(session)
 

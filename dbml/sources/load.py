@@ -17,7 +17,7 @@ from dbml.database.schema import migrate
 from dbml.database.session import Session
 from dbml.database.stored_settings import store_settings, stored_zone
 from dbml.errors import DbmlError
-from dbml.history.lanes import prepare_lanes, refresh_in_lanes
+from dbml.history.backlog import prepare_batches, refresh_in_batches
 from dbml.history.refresh import refresh_changed
 from dbml.schedules.runs import update_runs
 from dbml.sources.database_zone import adopt_zone, sources_in_utc
@@ -110,12 +110,12 @@ def _write(
         pa.default_memory_pool().release_unused()
         progress(REFRESHING, 0)
         # Where --closed cases end is settled after their refresh, so the rows must not be committed before it.
-        in_lanes = not options.closed and prepare_lanes(session)
-        if not in_lanes:
+        in_batches = not options.closed and prepare_batches(session)
+        if not in_batches:
             report.case_count = refresh_changed(session)
             _finish(session, KINDS[options.kind], stored_keys, report)
-    if in_lanes:
-        report.case_count = refresh_in_lanes(database)
+    if in_batches:
+        report.case_count = refresh_in_batches(database)
         with database.writing() as session:
             report.case_count += refresh_changed(session)
             _finish(session, KINDS[options.kind], stored_keys, report)

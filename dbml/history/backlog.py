@@ -21,33 +21,33 @@ from dbml.errors import DbmlError
 
 # At 1, a database refreshes on one connection, in one transaction.
 BATCHES_AT_ONCE = {"postgresql": 4, "sqlite": min(4, os.cpu_count() or 1), "oracle": 1}
-LANES_ABOVE_EVENTS = 300_000
-# SQLite's threads queue for one lock on its memory, so each of its lanes is a process.
-LANE_PROGRAM = """import sqlite3, sys
-lane = sqlite3.connect(sys.argv[1])
-lane.execute("attach ? as stored", sys.argv[2:])
-lane.executescript(sys.stdin.read())"""
+PARALLEL_ABOVE_EVENTS = 300_000
+# SQLite's threads queue for one lock on its memory, so each of its batches gets a process.
+BATCH_PROGRAM = """import sqlite3, sys
+own = sqlite3.connect(sys.argv[1])
+own.execute("attach ? as stored", sys.argv[2:])
+own.executescript(sys.stdin.read())"""
 
 Batch = dict[str, int]
 
 
-def prepare_lanes(session: Session) -> bool:
-    """Whether so much has changed that it pays to commit now, and go on with `refresh_in_lanes`."""
+def prepare_batches(session: Session) -> bool:
+    """Whether so much has changed that it pays to commit now, and go on with `refresh_in_batches`."""
     if BATCHES_AT_ONCE[session.dialect] < 2 or not session.row(
-        "cases/lanes#event_past", event_count=LANES_ABOVE_EVENTS
+        "cases/backlog#event_past", event_count=PARALLEL_ABOVE_EVENTS
     ):
         return False
-    session.run("cases/lanes#prepare")
+    session.run("cases/backlog#prepare")
     return True
 
 
-def refresh_in_lanes(database: Database) -> int:
+def refresh_in_batches(database: Database) -> int:
     """Returns how many cases it took off the backlog."""
     with database.writing() as holder:
         case_count: int = holder.value("cases/refresh#changed_count")
-        batches = [row._asdict() for row in holder.rows("cases/lanes#batches")]
+        batches = [row._asdict() for row in holder.rows("cases/backlog#batches")]
         if holder.dialect == "sqlite":
-            with suppress(OSError), TemporaryDirectory(prefix="dbml-lanes-") as folder:
+            with suppress(OSError), TemporaryDirectory(prefix="dbml-batches-") as folder:
                 _copy_from_processes(holder, batches, Path(folder))
         else:
             _write_on_connections(database, holder, batches)
@@ -59,7 +59,7 @@ def _write_on_connections(database: Database, holder: Session, batches: Sequence
 
     def write(batch: Batch) -> None:
         with suppress(DbmlError, DBAPIError), database.coordinating() as session:
-            session.run("cases/lanes#write_batch", **batch)
+            session.run("cases/backlog#write_batch", **batch)
 
     # The first batch goes alone, and leaves the planner its first statistics.
     for group in (batches[:1], batches[1:]):
@@ -70,15 +70,15 @@ def _write_on_connections(database: Database, holder: Session, batches: Sequence
 
 
 def _copy_from_processes(holder: Session, batches: Sequence[Batch], folder: Path) -> None:
-    """SQLite has one writer, so each lane works its batch out in a file of its own, and `holder` copies that."""
-    tables = list(holder.result("cases/lanes#table_definitions").scalars())
-    command, stored_file = [sys.executable, "-I", "-c", LANE_PROGRAM], holder.value("cases/lanes#stored_file")
-    version = holder.value("cases/lanes#data_version")
+    """SQLite has one writer, so each process works its batch out in a file of its own, and `holder` copies that."""
+    tables = list(holder.result("cases/backlog#table_definitions").scalars())
+    command, stored_file = [sys.executable, "-I", "-c", BATCH_PROGRAM], holder.value("cases/backlog#stored_file")
+    version = holder.value("cases/backlog#data_version")
 
     def work_out(batch: Batch) -> Path | None:
         file = folder / f"{batch['first_key']}.db"
         steps = [
-            replace_binds(step, lambda name: str(batch[name])) for step in render("cases/lanes#work_out", "sqlite")
+            replace_binds(step, lambda name: str(batch[name])) for step in render("cases/backlog#work_out", "sqlite")
         ]
         script = ";\n".join(["pragma synchronous = off", *tables, *steps])
         done = subprocess.run([*command, file, stored_file], input=script, text=True, capture_output=True, check=False)  # noqa: S603
@@ -90,21 +90,21 @@ def _copy_from_processes(holder: Session, batches: Sequence[Batch], folder: Path
                 _copy_batch(holder, batch, file)
                 file.unlink()
                 # Another writer may have come in between two batches, and changed what the processes have read.
-                if holder.value("cases/lanes#data_version") != version:
+                if holder.value("cases/backlog#data_version") != version:
                     return
 
 
 def _copy_batch(holder: Session, batch: Batch, file: Path) -> None:
     """A file that a transaction has read can be detached only after it."""
-    holder.run("cases/lanes#attach", file=str(file))
+    holder.run("cases/backlog#attach", file=str(file))
     try:
-        holder.run("cases/lanes#write_batch", **batch)
+        holder.run("cases/backlog#write_batch", **batch)
         holder.connection.commit()
     finally:
         # Ctrl-C in a statement closes the connection, and the file with it.
         if not holder.connection.invalidated:
             holder.connection.rollback()
-            holder.run("cases/lanes#detach")
+            holder.run("cases/backlog#detach")
     _take_lock_back(holder)
 
 

@@ -1,4 +1,4 @@
--- A large refresh, in batches that are worked on side by side. Oracle has no lanes.
+-- A large refresh, in batches that are worked on side by side. Oracle has none.
 {% from "cases/_caches.sql" import caches %}
 {% set is_in_batch = "case_key between :first_key and :last_key" %}
 
@@ -13,7 +13,7 @@ limit 1 offset :event_count;
 {% endif %}
 
 -- name: prepare
--- What the cases of a process share is done once, or lanes would wait for each other.
+-- What the cases of a process share is done once, or batches would wait for each other.
 {{ run("cases/refresh#prepare") }}
 {{ run("structure/counts#forget") }}
 
@@ -42,7 +42,7 @@ drop table temp.dbml_changed_cases;
 {% endif %}
 
 -- name: work_out
--- In a SQLite lane's own file, whose empty tables hide the stored ones of their names.
+-- In a SQLite batch's own file, whose empty tables hide the stored ones of their names.
 {% if dialect == "sqlite" %}
 pragma cache_size = -48000;
 begin;
