@@ -21,7 +21,7 @@ from dbml.models.features import moments_at_times
 from dbml.models.fitting import ModelSettings, SplitSamples, fit_settings
 from dbml.models.gate import Incumbent, judge
 from dbml.models.replay import Errors
-from dbml.models.runtime import Model
+from dbml.models.runtime import TimeModel
 from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
 from dbml.models.training import split_cases
 from dbml.times import DAY_MS, MINUTE_MS
@@ -36,7 +36,7 @@ class Checker:
         self.session, self.rows, self._seen = session, pd.DataFrame(), set()
         self._names: dict[int, list[str]] = {}
 
-    def check(self, now_ms: int, model: Model, trained_until_ms: int, errors: pd.DataFrame) -> DriftCheck:
+    def check(self, now_ms: int, model: TimeModel, trained_until_ms: int, errors: pd.DataFrame) -> DriftCheck:
         latest_ms = self.session.value("drift/remaining_time#latest_outcome", now_ms=now_ms)
         windows = choose_windows(now_ms, latest_ms, trained_until_ms)
         cases = remaining_time.sample_cases(self.session, windows)
@@ -49,7 +49,7 @@ class Checker:
         findings += measure_error(self.session, windows, model.key, errors)
         return DriftCheck(windows, findings + measure_durations(self.session, windows))
 
-    def observe(self, model: Model, cases: pd.DataFrame) -> None:
+    def observe(self, model: TimeModel, cases: pd.DataFrame) -> None:
         if len(new := cases[~cases["case_key"].isin(self._seen)]):
             self._seen.update(new["case_key"])
             self.rows = pd.concat([self.rows, remaining_time.observe(self.session, model, new)], ignore_index=True)
@@ -77,7 +77,7 @@ class ChainLog:
         self._live = collect_samples(session, moments_at_times(*np.array(minutes).T.copy()), finished).rows
         self._ends = finished.set_index("case_key")["ended_ms"]
         self._checker.observe(
-            Model("", [], {}, frozenset()),
+            TimeModel("", [], {}, frozenset()),
             finished[finished["ended_ms"].between(days_ms[0] - 70 * DAY_MS, days_ms[-1])],
         )
         self._cases, self._fit = cache(lambda now_ms: training_cases(session, now_ms)), cache(self._fit_once)
@@ -101,7 +101,7 @@ class ChainLog:
 
     def check(self, now_ms: int, model: int, errors: pd.DataFrame) -> DriftCheck:
         keys = frozenset(self._pool.rows["process_key"])
-        stored = Model("xgboost", self._pool.feature_names, {"point": self._fit(model).final}, keys, model)
+        stored = TimeModel("xgboost", self._pool.feature_names, {"point": self._fit(model).final}, keys, model)
         return self._checker.check(now_ms, stored, model, errors.replace({"model_key": {0: model}}))
 
     def answer(self, now_ms: int, model: int | None) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from dbml.database.session import Session
 from dbml.learning.parity import split_thresholds
 from dbml.models import features, storage
 from dbml.models.compiled import write_outputs_by_sql
-from dbml.models.runtime import PARTS, Model, write_outputs
+from dbml.models.runtime import PARTS, TimeModel, write_outputs
 from dbml.models.training import train
 from dbml.sources.load import load_files
 from dbml.sources.options import LoadOptions
@@ -32,7 +32,7 @@ def times_left(session: Session) -> np.ndarray:
     return rows[["estimate_ms"]].to_numpy() + rows[["scale_ms"]].to_numpy() * outputs * (1 + abs(outputs))
 
 
-def compare(session: Session, model: Model, moments: pa.Table) -> dict[str, float]:
+def compare(session: Session, model: TimeModel, moments: pa.Table) -> dict[str, float]:
     features.request_moments(session, moments)
     found = features.compute_features(session)
     write_outputs(session, model, found)

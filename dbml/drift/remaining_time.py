@@ -20,7 +20,7 @@ from dbml.models import storage, training
 from dbml.models.features import moments_at_times
 from dbml.models.fitting import ModelSettings
 from dbml.models.importance import shuffled_importance
-from dbml.models.runtime import Model
+from dbml.models.runtime import TimeModel
 from dbml.models.sampling import collect_samples
 
 MOST_CASES_PER_WEEK = 100
@@ -80,12 +80,12 @@ def spread_moments(cases: pd.DataFrame) -> pa.Table:
     return moments_at_times(np.repeat(keys, MOMENTS_PER_CASE), at_ms.ravel())
 
 
-def observe(session: Session, model: Model, cases: pd.DataFrame) -> pd.DataFrame:
+def observe(session: Session, model: TimeModel, cases: pd.DataFrame) -> pd.DataFrame:
     """The features and the time left, at some moments of each case."""
     return collect_samples(session, spread_moments(cases), cases.assign(case_weight=1.0), model.encodings).rows
 
 
-def top_features(session: Session, model: Model, rows: pd.DataFrame) -> list[str]:
+def top_features(session: Session, model: TimeModel, rows: pd.DataFrame) -> list[str]:
     """Those whose shuffling adds most to the model's error on `rows`."""
     rows = rows[rows["process_key"].isin(model.process_keys)]
     if rows.empty:

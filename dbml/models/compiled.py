@@ -5,12 +5,12 @@ import re
 from dbml.database.session import Session
 from dbml.database.statements import render
 from dbml.errors import DbmlError
-from dbml.models.runtime import PARTS, Model
+from dbml.models.runtime import PARTS, TimeModel
 
 COLUMN_NAME = re.compile(r"[a-z][a-z0-9_]*")
 
 
-def compile_model(model: Model, dialect: str) -> str:
+def compile_model(model: TimeModel, dialect: str) -> str:
     """An insert into dbml_work_outputs from dbml_work_features."""
     from dbml.models.tree_sql import graph_to_sql
 
@@ -34,7 +34,7 @@ def compile_model(model: Model, dialect: str) -> str:
     return statement
 
 
-def store_compiled(session: Session, model: Model | None) -> None:
+def store_compiled(session: Session, model: TimeModel | None) -> None:
     """Keep the SQL of the model that goes into use. While a job is installed, one with no SQL is refused."""
     try:
         statement = compile_model(model, session.dialect) if model else None
@@ -45,11 +45,11 @@ def store_compiled(session: Session, model: Model | None) -> None:
     session.run("models/compiled#store", sql_text=statement)
 
 
-def write_outputs_by_sql(session: Session, model: Model) -> None:
+def write_outputs_by_sql(session: Session, model: TimeModel) -> None:
     """Add to dbml_work_outputs as the in-database job does."""
     session.run_text(compiled_statement(session, model))
 
 
-def compiled_statement(session: Session, model: Model) -> str:
+def compiled_statement(session: Session, model: TimeModel) -> str:
     stored: str | None = session.value("models/compiled#stored", model_key=model.key)
     return stored or compile_model(model, session.dialect)

@@ -13,7 +13,7 @@ from dbml.learning.families.catalog import find_family, reads_sequences
 from dbml.learning.families.family import Dataset, Parameters, QuantileFit
 from dbml.learning.parity import require_parity
 from dbml.learning.runtime import Matrix, Numbers, run_graph
-from dbml.models.runtime import PARTS, Model
+from dbml.models.runtime import PARTS, TimeModel
 from dbml.models.sampling import Samples
 from dbml.models.sequences import to_sequences
 
@@ -107,13 +107,13 @@ class Fit:
         }
         return Fit(self.settings, split, pieces)
 
-    def model(self) -> Model:
+    def model(self) -> TimeModel:
         training, validation = self.split.training, self.split.validation
         own_keys = sorted({key for _, key in self.pieces if key is not None})
         parts = {part: self._by_process(part, own_keys) for part in self.pieces[self.settings.family, None]}
         names = training.feature_names + (["process_key"] if own_keys else [])
         keys = frozenset(np.union1d(training.rows["process_key"], validation.rows["process_key"]).tolist())
-        return Model(self.settings.name, names, parts, keys, encodings=training.encodings)
+        return TimeModel(self.settings.name, names, parts, keys, encodings=training.encodings)
 
     def _by_process(self, part: str, own_keys: list[int]) -> bytes:
         shared, own = self._blend(part, None), {key: self._blend(part, key) for key in own_keys}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dbml.database.session import Session
 from dbml.learning.runtime import SEQUENCE_PART
-from dbml.models.runtime import Model, predict
+from dbml.models.runtime import TimeModel, predict
 from dbml.models.sampling import Samples
 from dbml.models.sequences import read_events
 
@@ -15,7 +15,7 @@ MOST_SHUFFLED_ROWS = 20_000
 
 
 def shuffled_importance(
-    session: Session, model: Model, moments: pd.DataFrame, rng: np.random.Generator
+    session: Session, model: TimeModel, moments: pd.DataFrame, rng: np.random.Generator
 ) -> pd.Series[float]:
     """The seconds of MAE that shuffling each feature adds, most first. `moments` are rows as in `Samples`."""
     events = None

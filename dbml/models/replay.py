@@ -11,7 +11,7 @@ from dbml.cluster.executor import map_batches
 from dbml.database.session import Session
 from dbml.models.estimates import read_estimates, write_estimates
 from dbml.models.features import compute_features, request_moments, use_encodings
-from dbml.models.runtime import Model, write_outputs
+from dbml.models.runtime import TimeModel, write_outputs
 
 ALL_TIME = (-(2**62), 2**62)
 
@@ -30,7 +30,7 @@ class Errors:
 
 def replay(
     session: Session,
-    model: Model | None,
+    model: TimeModel | None,
     batches: Iterable[pa.Table],
     period_ms: tuple[int, int] = ALL_TIME,
     on_batch: Callable[[pd.DataFrame, pd.DataFrame], None] | None = None,
@@ -52,7 +52,7 @@ def replay(
 
 
 def _estimate(
-    model: Model | None, period_ms: tuple[int, int], with_details: bool, session: Session, moments: pa.Table
+    model: TimeModel | None, period_ms: tuple[int, int], with_details: bool, session: Session, moments: pa.Table
 ) -> tuple[pa.Table, list[pd.DataFrame]]:
     use_encodings(session, model.encodings if model else ())
     request_moments(session, moments)

@@ -18,7 +18,7 @@ PARTS = ("point", "low", "high")
 
 
 @dataclass(frozen=True)
-class Model:
+class TimeModel:
     """A remaining-time model, whose output x means estimate_ms + scale_ms * x * (1 + |x|).
 
     `parts` has an ONNX graph for each of PARTS, or else one under SEQUENCE_PART with a column for each.
@@ -32,7 +32,7 @@ class Model:
     encodings: Encodings = ()
 
 
-def predict(model: Model, moments: pd.DataFrame, events: pd.DataFrame | None = None) -> pd.DataFrame:
+def predict(model: TimeModel, moments: pd.DataFrame, events: pd.DataFrame | None = None) -> pd.DataFrame:
     """A column for each part. A sequence model needs `events`, and case_key and seen_number beside the features."""
     features = moments[model.feature_names].to_numpy(np.float32)
     if SEQUENCE_PART not in model.parts or events is None:
@@ -42,14 +42,14 @@ def predict(model: Model, moments: pd.DataFrame, events: pd.DataFrame | None = N
     return pd.DataFrame(dict(zip(PARTS, outputs.T.astype(np.float64), strict=False)))
 
 
-def write_outputs(session: Session, model: Model | None, features: pd.DataFrame) -> None:
+def write_outputs(session: Session, model: TimeModel | None, features: pd.DataFrame) -> None:
     """Fill dbml_work_outputs for the moments that the model covers. The others fall back on statistics."""
     session.clear("dbml_work_outputs")
     if model is not None:
         add_outputs(session, model, features)
 
 
-def add_outputs(session: Session, model: Model, features: pd.DataFrame) -> None:
+def add_outputs(session: Session, model: TimeModel, features: pd.DataFrame) -> None:
     if missing := sorted(set(model.feature_names) - set(features.columns)):
         raise DbmlError(
             f"Model {model.key} reads features that this version does not have ({', '.join(missing)}). "

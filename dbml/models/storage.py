@@ -21,13 +21,13 @@ from dbml.models.features import (
     use_encodings,
 )
 from dbml.models.replay import Errors
-from dbml.models.runtime import Model, write_outputs
+from dbml.models.runtime import TimeModel, write_outputs
 
 COVERED = "covered"
 
 
 def as_new_model(
-    model: Model, cases: pd.DataFrame, settings: Mapping[str, object], validation: Errors, trained_until_ms: int
+    model: TimeModel, cases: pd.DataFrame, settings: Mapping[str, object], validation: Errors, trained_until_ms: int
 ) -> NewModel:
     """`cases` has case_key and is_held_out."""
     covered = [Encoding(key, COVERED, 0, None, None) for key in sorted(model.process_keys)]
@@ -47,7 +47,7 @@ def as_new_model(
     )
 
 
-def usable_model(session: Session) -> Model | None:
+def usable_model(session: Session) -> TimeModel | None:
     """The model in use. Scoring no moments at all still checks its format, checksums and names of features."""
     model, nothing = active_model(session), np.empty(0, np.int64)
     if model:
@@ -57,12 +57,12 @@ def usable_model(session: Session) -> Model | None:
     return model
 
 
-def active_model(session: Session) -> Model | None:
+def active_model(session: Session) -> TimeModel | None:
     key = registry.active_key(session)
     return None if key is None else read_model(session, key)
 
 
-def read_model(session: Session, key: int, *, as_validated: bool = False) -> Model:
+def read_model(session: Session, key: int, *, as_validated: bool = False) -> TimeModel:
     """`as_validated` gives the model as it was before it was fitted to its held-out cases."""
     version = registry.read_version(session, key, as_validated=as_validated)
     if version.task != REMAINING_TIME:
@@ -70,7 +70,7 @@ def read_model(session: Session, key: int, *, as_validated: bool = False) -> Mod
     rows = read_encodings(session, key)
     covered = frozenset(row.process_key for row in rows if row.kind == COVERED)
     encodings = [row for row in rows if row.kind != COVERED]
-    return Model(version.family, version.feature_names, version.parts, covered, key, encodings)
+    return TimeModel(version.family, version.feature_names, version.parts, covered, key, encodings)
 
 
 def known_cases(session: Session, key: int) -> pd.DataFrame:

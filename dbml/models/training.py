@@ -35,7 +35,7 @@ from dbml.models.features import in_batches
 from dbml.models.fitting import ModelSettings, SplitSamples, fit_settings
 from dbml.models.gate import Incumbent, judge
 from dbml.models.replay import Errors, case_errors, pooled, replay
-from dbml.models.runtime import Model
+from dbml.models.runtime import TimeModel
 from dbml.models.sampling import Samples, collect_samples, draw_moments, training_cases
 from dbml.models.search import Search, search
 from dbml.models.sequences import read_events
@@ -199,7 +199,7 @@ def _of_cases(moments: pa.Table, case_keys: pd.Series[int]) -> pa.Table:
     return moments.filter(pc.field("case_key").isin(pa.array(case_keys.tolist(), pa.int64())))
 
 
-def _try_incumbent(session: Session, recent_moments: pa.Table, new: Model) -> Incumbent | None:
+def _try_incumbent(session: Session, recent_moments: pa.Table, new: TimeModel) -> Incumbent | None:
     """Its error on a case that it was fitted to would flatter it.
 
     So if it knows any of the recent cases, it stands as it was validated, like the new model, on those it held out.
@@ -222,7 +222,7 @@ def _try_incumbent(session: Session, recent_moments: pa.Table, new: Model) -> In
     return Incumbent(key, case_errors(session), is_stale, reads_hindsight(model.encodings, new.encodings))
 
 
-def _unless_job_refuses(session: Session, model: Model, judgement: Judgement) -> Judgement:
+def _unless_job_refuses(session: Session, model: TimeModel, judgement: Judgement) -> Judgement:
     try:
         if _is_scored_in_database(session):
             compile_model(model, session.dialect)

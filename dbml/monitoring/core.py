@@ -15,19 +15,19 @@ from dbml.history.refresh import refresh_changed
 from dbml.learning.registry import active_key
 from dbml.models.compiled import write_outputs_by_sql
 from dbml.models.features import read_features
-from dbml.models.runtime import Model, add_outputs
+from dbml.models.runtime import TimeModel, add_outputs
 from dbml.models.storage import read_model
 from dbml.monitoring.parts import ESTIMATING, MODEL, OPENING, PUBLISHING, Part, by_job
 from dbml.times import from_ms
 
 Engine = Literal["onnx", "sql"]
-ENGINES: dict[Engine, Callable[[Session, Model], None]] = {
+ENGINES: dict[Engine, Callable[[Session, TimeModel], None]] = {
     "onnx": lambda session, model: add_outputs(session, model, read_features(session)),
     "sql": write_outputs_by_sql,
 }
 
 # The model that last ran on each open database, with what told it from any other.
-_last_models: WeakKeyDictionary[sqlalchemy.Engine, tuple[object, Model]] = WeakKeyDictionary()
+_last_models: WeakKeyDictionary[sqlalchemy.Engine, tuple[object, TimeModel]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _contained(session: Session, job: str, now_ms: int, failed: list[str]) -> It
         record_success(session, job, now_ms)
 
 
-def _model_in_use(session: Session) -> Model | None:
+def _model_in_use(session: Session) -> TimeModel | None:
     """A stored model never changes, so its bytes are read and checked once, and not at each tick."""
     stamp = session.rows("tick/core#model_stamp")
     if not stamp:

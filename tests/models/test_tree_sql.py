@@ -14,7 +14,7 @@ from dbml.learning.graphs import OPSETS, blend, by_process
 from dbml.learning.parity import split_thresholds
 from dbml.learning.runtime import INPUT_NAME, run_graph
 from dbml.models.compiled import compile_model
-from dbml.models.runtime import PARTS, Model
+from dbml.models.runtime import PARTS, TimeModel
 from tests.oracle.lint import lint
 
 NAMES = ["x", "y", "z"]
@@ -39,7 +39,7 @@ def model_of(graphs):
     boosted, deep = graphs
     parts = {"point": by_process(blend(boosted, deep, 0.3, 3), {2: deep}, 3)}
     parts |= {"low": by_process(boosted, {}, 3), "high": by_process(deep, {}, 3)}
-    return Model("xgboost", [*NAMES, "process_key"], parts, frozenset({1, 2}), key=7)
+    return TimeModel("xgboost", [*NAMES, "process_key"], parts, frozenset({1, 2}), key=7)
 
 
 def probes(graphs):
@@ -78,7 +78,7 @@ def test_the_oracle_statement_passes_the_lint(graphs):
 
 
 def test_a_tampered_feature_name_never_reaches_sql(graphs):
-    model = Model("xgboost", ["x); drop table dbml_events; --"], dict.fromkeys(PARTS, graphs[0]), frozenset())
+    model = TimeModel("xgboost", ["x); drop table dbml_events; --"], dict.fromkeys(PARTS, graphs[0]), frozenset())
 
     with pytest.raises(DbmlError, match="damaged"):
         compile_model(model, "postgresql")

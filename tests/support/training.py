@@ -9,7 +9,7 @@ from dbml.learning import registry
 from dbml.models import storage
 from dbml.models.fitting import SplitSamples
 from dbml.models.replay import Errors
-from dbml.models.runtime import PARTS, Model
+from dbml.models.runtime import PARTS, TimeModel
 from dbml.models.sampling import Samples
 from tests.support.logs import run, select
 
@@ -86,7 +86,7 @@ def store_constant_model(database, value, feature="estimate_ms", fitted_cases=()
     parts = dict(zip(PARTS, map(constant_graph, (value, value - 0.1, value + 0.1)), strict=True))
     processes = frozenset(key for (key,) in select(database, "select process_key from dbml_processes"))
     cases = pd.DataFrame({"case_key": np.array(fitted_cases, np.int64), "is_held_out": 0})
-    model = Model("constant", [feature], parts, processes)
+    model = TimeModel("constant", [feature], parts, processes)
     new = storage.as_new_model(model, cases, {}, Errors(7, 70, 1.5, 2.5, 3.5, 0.875), 0)
     with database.writing() as session:
         return registry.register(session, new, "For a test.")

@@ -6,7 +6,7 @@ import pandas as pd
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_interval_level, stored_zone
 from dbml.models.importance import shuffled_importance
-from dbml.models.runtime import Model
+from dbml.models.runtime import TimeModel
 
 STATISTICS = "statistics"
 BASELINE = "last ten runs"
@@ -17,7 +17,9 @@ MOST_SHUFFLED_MOMENTS = 3000
 class BacktestFindings:
     """`errors` has the sums of `backtest/report#errors` by model name. The first model leads the report."""
 
-    def __init__(self, session: Session, model: Model | None, period_ms: tuple[int, int], skipped_count: int) -> None:
+    def __init__(
+        self, session: Session, model: TimeModel | None, period_ms: tuple[int, int], skipped_count: int
+    ) -> None:
         self._session, self._model = session, model
         self._moments = pd.DataFrame()
         self._rng = np.random.default_rng(0)
@@ -40,7 +42,7 @@ class BacktestFindings:
         moments = moments.assign(lot=self._rng.random(len(moments)))
         self._moments = pd.concat([self._moments, moments], ignore_index=True).nsmallest(MOST_SHUFFLED_MOMENTS, "lot")
 
-    def add_replay(self, model: Model | None) -> None:
+    def add_replay(self, model: TimeModel | None) -> None:
         errors = self._session.frame("backtest/report#errors")
         if not self.errors:
             self.case_count = self._session.value("backtest/report#case_count")
