@@ -98,3 +98,9 @@ def sometimes(table: Samples, share: float) -> Samples:
     if count:
         result[-count:] = table[(2 * POSITIONS[:count] + 1) * SAMPLE_COUNT // (2 * count)]
     return result
+
+
+def row_medians(values: Floats) -> Floats:
+    """Over the values that are not NaN. NumPy's nanmedian is far slower on many short rows, and warns of empty ones."""
+    ordered, counts, rows = np.sort(values), (~np.isnan(values)).sum(axis=1), np.arange(len(values))
+    return np.asarray((ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2)

@@ -29,7 +29,7 @@ class Score:
 
     case_key: int
     process_key: int
-    scheduled_ms: int | None
+    local_ms: int
     case_id: str
     state: str
     started_ms: int
@@ -73,6 +73,8 @@ class Run:
     is_live: bool = False
     ready_ms: int = 0
     parents: list[Run] = field(default_factory=list)
+    # By activity key.
+    step_deadlines: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _attach_scores(by_process: dict[int, list[Run]], scores: list[Score]) -> lis
             run.score, run.outcome = score, None if run.outcome == "abandoned" else run.outcome
             continue
         start = score.started_ms
-        run = Run(score.process_key, start, start, start, case_key=score.case_key, case_id=score.case_id)
+        run = Run(score.process_key, start, start, score.local_ms, case_key=score.case_key, case_id=score.case_id)
         run.started_ms, run.score, run.is_scheduled = start, score, False
         if score.process_key in unscheduled:
             # Of a process with no schedule, others wait for the latest open case.

@@ -1,15 +1,30 @@
 """What recent history says of each process. It is fitted again only when one of the process's cases ends."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from dbml.database.session import Session
-from dbml.forecast.draws import KNOTS, SAMPLE_COUNT, UNKNOWN, ZEROS, Samples, describe, from_log_knots, sometimes
+from dbml.forecast.draws import (
+    KNOTS,
+    SAMPLE_COUNT,
+    UNKNOWN,
+    ZEROS,
+    Floats,
+    Samples,
+    describe,
+    from_log_knots,
+    row_medians,
+    sometimes,
+)
 from dbml.forecast.durations import Durations, fit_durations
+from dbml.times import HOUR_MS
 
 # Added before taking logarithms, since a lag may be zero.
 LAG_SHIFT_SECONDS = 10
@@ -22,6 +37,7 @@ KEPT_WAITS, OWN_WAITS = 20, 10
 ASSUMED_WAIT_SECONDS = 3600
 # A process's rate of trouble starts as that of all processes, which counts as this many of its own runs.
 ESTATE_RUNS = 40
+RECENT_RUNS, LEVEL_RUNS = 60, 15
 
 
 @dataclass(frozen=True)
@@ -37,25 +53,20 @@ class Habits:
     # From being due, with every parent finished, to starting. The second counts from a file's arrival as well.
     lag_knots: list[float] | None = None
     lag_after_file_knots: list[float] | None = None
+    # Its latest runs: the hour that each was due, and the logarithm of its length over that of the runs before it.
+    recent_hours: list[int] = field(default_factory=list)
+    recent_slowness: list[float] = field(default_factory=list)
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self), separators=(",", ":")).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        values = json.loads(content)
+        return cls(**{**values, "durations": values["durations"] and Durations(**values["durations"])})
 
 
-def read_habits(
-    session: Session, process_keys: Collection[int], now_ms: int
-) -> tuple[dict[int, Habits], dict[int, str]]:
-    """The habits of these processes as of a time, and the text of those that had to be fitted, for storing."""
-    habits, fitted = {}, {}
-    for row in session.rows("forecast/habits#stored", now_ms=now_ms):
-        values = json.loads(row.habits)
-        habits[row.process_key] = Habits(
-            **{**values, "durations": values["durations"] and Durations(**values["durations"])}
-        )
-    for key in process_keys - habits.keys():
-        habits[key] = _fit(session, key, now_ms)
-        fitted[key] = json.dumps(asdict(habits[key]), separators=(",", ":"))
-    return habits, fitted
-
-
-def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
+def fit_habits(session: Session, process_key: int, now_ms: int) -> Habits:
     rows = session.rows("forecast/habits#cases", process_key=process_key, now_ms=now_ms)
     if not rows:
         return Habits()
@@ -64,6 +75,9 @@ def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
     is_timed = net_ms > 0 if (net_ms > 0).sum() > (net_ms == 0).sum() else net_ms >= 0
     net_ms, is_restarted = np.maximum(net_ms, SHORTEST_RUN_MS), restart_ms > 0
     lags = session.rows("forecast/habits#lags", process_key=process_key, now_ms=now_ms)
+    seconds, due_ms = net_ms[is_timed] / 1000, local_ms[is_timed].astype(np.int64)
+    durations = fit_durations(seconds, due_ms) if is_timed.any() else None
+    slowness = _slowness(seconds, due_ms, durations) if durations else []
     return Habits(
         case_count=len(rows),
         error_count=int((is_timed & (has_error > 0)).sum()),
@@ -72,14 +86,21 @@ def _fit(session: Session, process_key: int, now_ms: int) -> Habits:
         # The latest may still be restarted.
         lost_count=int(is_lost[1:].sum()),
         restart_seconds=np.ceil(restart_ms[is_restarted][:KEPT_WAITS] / 1000).tolist(),
-        durations=fit_durations(net_ms[is_timed] / 1000, local_ms[is_timed].astype(np.int64))
-        if is_timed.any()
-        else None,
+        durations=durations,
         lag_knots=_lag_knots([run.lag_ms for run in lags]),
         lag_after_file_knots=_lag_knots(
             [min(run.lag_ms, run.after_file_ms) for run in lags if run.after_file_ms is not None]
         ),
+        recent_hours=(due_ms[: len(slowness)] // HOUR_MS).tolist(),
+        recent_slowness=slowness,
     )
+
+
+def _slowness(seconds: Floats, due_ms: NDArray[np.int64], durations: Durations) -> list[float]:
+    usual = [durations.usual_seconds(ms) for ms in due_ms[: RECENT_RUNS + LEVEL_RUNS].tolist()]
+    logs = np.log(seconds[: len(usual)] / usual)
+    earlier = sliding_window_view(np.concatenate([logs[1:], np.full(LEVEL_RUNS, np.nan)]), LEVEL_RUNS)
+    return list(map(float, (logs - row_medians(earlier))[: min(len(logs) - 1, RECENT_RUNS)].round(3)))
 
 
 def _lag_knots(lags_ms: list[int]) -> list[float] | None:
@@ -120,6 +141,9 @@ class Outlook:
         runs = habits.case_count + ESTATE_RUNS
         self.restart_rate = (habits.restart_count + ESTATE_RUNS * estate.restart_rate) / runs
         self.loss_rate = (habits.lost_count + ESTATE_RUNS * estate.loss_rate) / runs
+        # Some processes go on past an error, and never retry the step.
+        waiting = habits.restart_count + estate.share_of_errors_waiting
+        self.share_of_errors_waiting = min(waiting / (habits.error_count + 1), 1)
         self.waits = _waits(habits.restart_seconds) if len(habits.restart_seconds) >= OWN_WAITS else estate.waits
         self.duration_factors = from_log_knots(habits.durations.knots) if habits.durations else UNKNOWN
         self.lags = _lags(habits.lag_knots)

@@ -1,16 +1,18 @@
 """Samples every run's start and finish, parents first. Samples are seconds from the forecast's time."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dbml.forecast import draws
 from dbml.forecast.draws import MIDDLE, SAMPLE_COUNT, Samples, shuffle, sometimes, time_left
-from dbml.forecast.graph import Graph, Run, Score
-from dbml.forecast.habits import Estate, Outlook, grace_seconds
+from dbml.forecast.graph import Graph, Run
+from dbml.forecast.habits import Estate, Habits, Outlook, grace_seconds
+from dbml.forecast.nights import Nights, RunSoFar
 from dbml.times import DAY_MS, HOUR_MS
 
 LAG, DURATION, RESTART, LOSS, WAIT = range(5)
@@ -35,26 +37,44 @@ class Estimate:
     finishes: Samples
 
 
-def propagate(graph: Graph, estate: Estate, level: float, delays: Mapping[Run, float]) -> dict[Run, Estimate]:
-    """`delays` are the seconds by which some runs are supposed to start, restart or finish later."""
-    sampler = _Sampler(graph, estate, level)
-    linked = {*delays, *sampler.awaited}
+class RunSamples(NamedTuple):
+    """The net work left, the wait before it can go on, and the finish, which also counts trouble that may yet come."""
+
+    work: Samples
+    waits: Samples
+    finishes: Samples
+
+
+@dataclass(frozen=True)
+class Suppositions:
+    # The seconds by which some runs start, restart or finish later.
+    delays: Mapping[Run, float] = field(default_factory=dict)
+    # The seconds that their work takes longer, or less, for each sample from the shortest to the longest.
+    added_work: Mapping[Run, Samples] = field(default_factory=dict)
+
+
+def propagate(
+    graph: Graph, habits: Mapping[int, Habits], level: float, supposed: Suppositions
+) -> tuple[dict[Run, Estimate], dict[Run, RunSamples]]:
+    """Every run's estimate, and the samples of those whose steps may be wanted."""
+    sampler = _Sampler(graph, habits, level, supposed)
+    linked = {*supposed.delays, *supposed.added_work, *sampler.awaited}
     # A process may run every minute. Coming runs of one hour that stand alone differ only by a shift.
     samples_of: dict[tuple[int, int, int | None, int], Run] = {}
     for run in graph.runs:
         twin = run
         if (
-            not (run.parents or run.case_key or run.file_arrived_ms or run in linked)
+            not (run.parents or run.case_key or run.file_arrived_ms or run.step_deadlines or run in linked)
             and run.ready_ms == run.scheduled_ms > graph.now_ms
         ):
             allowed_ms = run.deadline_ms and run.deadline_ms - run.scheduled_ms
             likeness = run.process_key, run.local_ms // HOUR_MS, allowed_ms, run.until_ms - run.scheduled_ms
             twin = samples_of.setdefault(likeness, run)
         if twin is run:
-            sampler.add(run, delays.get(run))
+            sampler.add(run)
         else:
             sampler.estimates[run] = _shifted(sampler.estimates[twin], run.scheduled_ms - twin.scheduled_ms)
-    return sampler.estimates
+    return sampler.estimates, sampler.samples
 
 
 def _shifted(estimate: Estimate, by_ms: int) -> Estimate:
@@ -67,33 +87,66 @@ def _shifted(estimate: Estimate, by_ms: int) -> Estimate:
 
 
 class _Sampler:
-    def __init__(self, graph: Graph, estate: Estate, level: float) -> None:
-        self.graph, self.estate, self.level = graph, estate, level
+    def __init__(self, graph: Graph, habits: Mapping[int, Habits], level: float, supposed: Suppositions) -> None:
+        self.graph, self.estate, self.level, self.supposed = graph, Estate(habits), level, supposed
+        self.nights = Nights(habits, self._runs_so_far())
         self.shown = draws.shown_positions(level)
         self.awaited = {parent for run in graph.runs for parent in run.parents}
         self.estimates: dict[Run, Estimate] = {}
+        self.samples: dict[Run, RunSamples] = {}
 
-    def add(self, run: Run, delay: float | None) -> None:
-        outlook = self.estate.outlook(run.process_key)
-        start_ms, overdue_ms, loss_rate = run.started_ms, None, outlook.loss_rate
+    def _runs_so_far(self) -> Iterator[RunSoFar]:
+        for run in self.graph.runs:
+            if run.score and run.score.remaining_ms:
+                total_ms = run.score.elapsed_ms + run.score.remaining_ms
+                if (usual := self.estate.outlook(run.process_key).usual_seconds(run.local_ms)) > 0:
+                    slowness = math.log(total_ms / 1000 / usual)
+                    yield RunSoFar(run.process_key, run.local_ms, slowness, run.score.elapsed_ms / total_ms)
+
+    def add(self, run: Run) -> None:
+        outlook, delay = self.estate.outlook(run.process_key), self.supposed.delays.get(run)
+        work, share_left = self._work(run, outlook)
+        start_ms, overdue_ms, loss_rate = run.started_ms, None, outlook.loss_rate * share_left
         if run.case_key is None:
-            starts, overdue_ms = self._starts(run, outlook)
-            starts += delay or 0
-            finishes = starts + self._duration(run, outlook) + outlook.restarts[_order(run, RESTART)]
-            starts.partition(MIDDLE)
-            start_ms = self._time(starts[MIDDLE])
+            waits, overdue_ms = self._starts(run, outlook)
+            waits += delay or 0
+            start_ms = self._time(np.partition(waits, MIDDLE)[MIDDLE])
         elif run.outcome:
-            finishes = self._duration(run, outlook) + self._restart_wait(run, outlook, run.closed_ms, delay)
+            waits = self._restart_wait(run, outlook, run.closed_ms, delay)
             loss_rate = self.estate.share_of_failures_lost if delay is None else loss_rate
+        elif run.score and run.score.state == "blocked":
+            waits = self._restart_wait(run, outlook, run.score.last_moment_ms, delay)
         else:
-            finishes, loss_rate = self._open_case(run, outlook, delay)
-        # Where neither a deadline nor a dependant hangs on a sound run, its times suppose that it does finish.
-        if not (run.outcome or run.deadline_ms or run in self.awaited):
-            loss_rate = 0
+            waits = self._wait_for_failed_branch(run, outlook, work) + (delay or 0)
+        finishes = waits + work
+        # Where neither a deadline nor a dependant hangs on an open case, its times suppose no further trouble.
+        is_watched = run.deadline_ms or run.step_deadlines or run in self.awaited
+        if run.case_key is None:
+            finishes += outlook.restarts[_order(run, RESTART)]
+        elif is_watched:
+            finishes += sometimes(outlook.waits, outlook.restart_rate * share_left)[_order(run, RESTART)]
+        loss_rate = loss_rate if is_watched or run.outcome else 0
         finishes = self._with_losses(run, outlook, finishes, loss_rate)
         self.estimates[run] = Estimate(
             start_ms, *self._interval(finishes), self._miss(run, finishes), overdue_ms, loss_rate, finishes
         )
+        if (run.score or run.step_deadlines) and not math.isnan(finishes[0]):
+            self.samples[run] = RunSamples(work, waits, finishes)
+
+    def _work(self, run: Run, outlook: Outlook) -> tuple[Samples, float]:
+        """The net seconds left, and the share of the run that they are."""
+        share_left = 1.0
+        if run.case_key is None or run.outcome:
+            work = self._duration(run, outlook)
+        elif run.score and (times_ms := run.score.times_ms):
+            middle, low, high = (ms / 1000 for ms in times_ms)
+            work = draws.from_interval(low, middle, high, self.level)[_order(run, DURATION)]
+            share_left = times_ms[0] / (times_ms[0] + run.score.elapsed_ms)
+        else:
+            return draws.UNKNOWN, 0
+        if run in self.supposed.added_work:
+            work = np.maximum(work + self.supposed.added_work[run][work.argsort().argsort()], 0)
+        return work, share_left
 
     def _with_losses(self, run: Run, outlook: Outlook, finishes: Samples, rate: float) -> Samples:
         """A run that never finishes leaves its work to the next, which comes too late for its deadline."""
@@ -116,22 +169,8 @@ class _Sampler:
         return starts + lags[_order(run, LAG)], None
 
     def _duration(self, run: Run, outlook: Outlook) -> Samples:
-        seconds: Samples = outlook.duration_factors[_order(run, DURATION)] * outlook.usual_seconds(run.local_ms)
-        return seconds
-
-    def _open_case(self, run: Run, outlook: Outlook, delay: float | None) -> tuple[Samples, float]:
-        score = run.score
-        if score is None or not (times_ms := score.times_ms):
-            return draws.UNKNOWN, 0
-        middle, low, high = (ms / 1000 for ms in times_ms)
-        work = draws.from_interval(low, middle, high, self.level)[_order(run, DURATION)]
-        share_left = times_ms[0] / (times_ms[0] + score.elapsed_ms)
-        finishes = work + sometimes(outlook.waits, outlook.restart_rate * share_left)[_order(run, RESTART)]
-        if score.state == "blocked":
-            finishes += self._restart_wait(run, outlook, score.last_moment_ms, delay)
-        else:
-            finishes += self._wait_for_failed_branch(run, score, outlook, work) + (delay or 0)
-        return finishes, outlook.loss_rate * share_left
+        factors = self.nights.factors(run.process_key, run.local_ms, outlook.duration_factors[_order(run, DURATION)])
+        return factors * np.float32(outlook.usual_seconds(run.local_ms))
 
     def _restart_wait(self, run: Run, outlook: Outlook, since_ms: int | None, delay: float | None) -> Samples:
         if delay is not None:
@@ -139,12 +178,11 @@ class _Sampler:
         waited = (self.graph.now_ms - (since_ms or self.graph.now_ms)) / 1000
         return time_left(outlook.waits, waited).take(_order(run, WAIT))
 
-    def _wait_for_failed_branch(self, run: Run, score: Score, outlook: Outlook, work: Samples) -> Samples:
-        if score.step_failed_ms is None:
+    def _wait_for_failed_branch(self, run: Run, outlook: Outlook, work: Samples) -> Samples:
+        if run.score is None or run.score.step_failed_ms is None:
             return draws.ZEROS
-        waits = time_left(outlook.waits, (self.graph.now_ms - score.step_failed_ms) / 1000)
-        # Some processes go on past an error, and never retry the step.
-        waits = sometimes(waits, self.estate.share_of_errors_waiting)[_order(run, WAIT)]
+        waits = time_left(outlook.waits, (self.graph.now_ms - run.score.step_failed_ms) / 1000)
+        waits = sometimes(waits, outlook.share_of_errors_waiting)[_order(run, WAIT)]
         return np.asarray(np.maximum(waits - WORK_BESIDE_A_WAIT * work, 0))
 
     def _interval(self, finishes: Samples) -> tuple[int | None, int | None, int | None]:

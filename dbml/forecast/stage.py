@@ -1,33 +1,39 @@
 """The forecast as a stage of the tick."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
 from dbml import times
 from dbml.database.connection import Database
+from dbml.database.session import Session
 from dbml.forecast.computing import compute_forecast, read_inputs
+from dbml.forecast.fits import FitReader, Fits, store_fits
+from dbml.forecast.steps.estimates import StepForecast
 from dbml.forecast.verdicts import RunForecast
 from dbml.schedules.runs import update_runs
 from dbml.times import HOUR_MS
 
-TYPES = {"state": pa.string(), "waiting_on": pa.string(), "reason": pa.string(), "miss_probability": pa.float64()}
-SCHEMA = pa.schema([(name, TYPES.get(name, pa.int64())) for name in RunForecast._fields])
+TYPES = {
+    **dict.fromkeys(("state", "waiting_on", "reason"), pa.string()),
+    **dict.fromkeys(("miss_probability", "run_probability"), pa.float64()),
+}
 
 
 def forecast(database: Database, now_ms: int) -> None:
     """Replace the forecast with one as of the tick's time, from the scores that the tick has just written."""
     with database.writing() as session:
         update_runs(session, now_ms)
-    # Sampling, and a file share that is slow to answer, hold up no writer.
+    # Fitting, sampling, and a file share that is slow to answer, hold up no writer.
+    fits = Fits()
     with database.reading() as session:
-        inputs = read_inputs(session, now_ms)
-    runs = compute_forecast(inputs).runs
+        inputs = read_inputs(session, now_ms, fits=fits)
+        FitReader(session, now_ms, fits).learn_other_steps()
+    result = compute_forecast(inputs)
     with database.writing() as session:
         if session.value("forecast/publish#is_overtaken", now_ms=now_ms):
             return
-        session.run_each(
-            "forecast/habits#store",
-            [{"process_key": key, "habits": text, "now_ms": now_ms} for key, text in inputs.fitted.items()],
-        )
+        store_fits(session, fits)
         session.run_each(
             "forecast/publish#file_arrived",
             [
@@ -36,6 +42,12 @@ def forecast(database: Database, now_ms: int) -> None:
             ],
         )
         session.run("forecast/publish#begin", now_ms=now_ms, is_live=int(abs(times.now_ms() - now_ms) < HOUR_MS))
-        if runs:
-            session.insert("dbml_run_forecasts", pa.table(list(map(list, zip(*runs, strict=True))), schema=SCHEMA))
+        _insert(session, "dbml_run_forecasts", result.runs)
+        _insert(session, "dbml_latest_steps", result.steps)
         session.run("forecast/history#record", now_ms=now_ms)
+
+
+def _insert(session: Session, table: str, rows: Sequence[RunForecast] | Sequence[StepForecast]) -> None:
+    if rows:
+        schema = pa.schema([(name, TYPES.get(name, pa.int64())) for name in rows[0]._fields])
+        session.insert(table, pa.table(list(map(list, zip(*rows, strict=True))), schema=schema))

@@ -85,9 +85,12 @@ from dbml_schedule_rules r
 where r.waits_for_file is not null;
 
 -- name: scores
--- Only the open cases that have a run, that are blocked, or that others may wait for, need sampling.
+-- The open cases that have a run, that are blocked, or that others may wait for. For their steps, also the latest others.
+with latest as (
+    select case_key from {{ scores }} s order by started_ms desc, case_key desc {{ first_rows(1000) }}
+)
 select
-    s.case_key, k.process_key, matched.scheduled_ms, k.case_id, s.state, s.started_ms, s.elapsed_ms,
+    s.case_key, k.process_key, {{ local_ms("s.started_ms") }} as local_ms, k.case_id, s.state, s.started_ms, s.elapsed_ms,
     s.remaining_ms, s.low_ms, s.high_ms, s.reason,
     (
         select e.occurred_ms from dbml_clean_events e
@@ -107,4 +110,5 @@ from {{ scores }} s
 {{ lookup }} dbml_case_keys k on k.case_key = s.case_key
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
 left join dbml_case_runs matched on matched.case_key = s.case_key
-where matched.scheduled_ms is not null or s.state = 'blocked' or k.process_key in (select parent_key from dbml_dependency_links);
+where matched.scheduled_ms is not null or s.state = 'blocked' or k.process_key in (select parent_key from dbml_dependency_links)
+    or s.case_key in (select case_key from latest);

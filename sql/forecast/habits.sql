@@ -1,20 +1,5 @@
--- The history that habits are fitted on, as of :now_ms, and the fitted habits.
+-- The history that habits are fitted on, as of :now_ms.
 {% from "schedules/_rules.sql" import finished_ms, first_start_of_run %}
-
--- name: stored
--- A change in the log deletes a process's habits. Where the log runs ahead of the ticks, time alone outdates them.
-select h.process_key, h.habits
-from dbml_habits h
-where h.fitted_ms <= :now_ms and not exists (
-    select 1 from dbml_case_facts c
-    where c.process_key = h.process_key and c.past_ended_ms > h.fitted_ms and c.past_ended_ms <= :now_ms
-) and not exists (
-    select 1 from dbml_case_facts c where c.process_key = h.process_key and c.started_ms > h.fitted_ms and c.started_ms <= :now_ms
-);
-
--- name: store
-delete from dbml_habits where process_key = :process_key;
-insert into dbml_habits (process_key, fitted_ms, habits) values (:process_key, :now_ms, :habits);
 
 -- name: cases
 -- One row per recent case that had finished or failed, the latest first. Manual and hung cases say nothing of the next run.

@@ -13,6 +13,13 @@ from (
     select process_key, coalesce(scheduled_ms, -case_key) as run_key, 0 as activity_key, {{ figures }}
     from dbml_run_forecasts
     where deadline_ms is not null or scheduled_ms <= :now_ms or trouble_ms is not null
+    union all
+    select
+        run.process_key, coalesce(run.scheduled_ms, -run.case_key), step.activity_key, run.case_key,
+        {{ figures | replace("case_key, ", "step.") | replace(", ", ", step.") }}
+    from dbml_latest_steps step
+    {{ lookup }} dbml_run_forecasts run on run.run_number = step.run_number
+    where step.deadline_ms is not null
 ) node
 where 0 = coalesce((
     select case

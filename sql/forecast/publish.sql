@@ -7,6 +7,7 @@ where state.forecast_ms > :now_ms and exists (select 1 from dbml_job_health wher
 
 -- name: begin
 delete from dbml_run_forecasts;
+delete from dbml_latest_steps;
 update dbml_state set forecast_ms = :now_ms, is_live = :is_live;
 
 -- name: file_arrived

@@ -1,7 +1,6 @@
 -- One row per run that is open or due within a day, as of the latest tick. Slack is the deadline minus the ETA.
-{% from "health/_stale.sql" import is_stale %}
+{% from "forecast/_stale.sql" import forecast_ms, is_forecast_stale %}
 {% set times = [("scheduled", "scheduled"), ("expected_start", "start"), ("eta", "eta"), ("eta_low", "low"), ("eta_high", "high"), ("deadline", "deadline")] %}
-{% set forecast_ms = "(select forecast_ms from dbml_state)" %}
 select
     p.process,
     {{ utc_time("f.scheduled_ms") }} as scheduled_at,
@@ -20,12 +19,7 @@ select
     {{ local_time("f." ~ column ~ "_ms") }} as {{ name }}_local,
     {% endfor %}
     f.case_key,
-    case
-        when {{ forecast_ms }} < (select error_ms from dbml_job_health where job = 'forecast') then 1
-        -- A job inside the database scores, but does not forecast.
-        when {{ forecast_ms }} < (select success_ms - {{ 15 * minute_ms }} from dbml_job_health where job = 'score') then 1
-        else {{ is_stale() }}
-    end as is_stale,
+    {{ is_forecast_stale() }} as is_stale,
     holder.process as waiting_on_process
 from dbml_forecast_rows f
 join dbml_processes p on p.process_key = f.process_key

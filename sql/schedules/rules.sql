@@ -35,7 +35,7 @@ from dbml_case_runs matched
 where matched.process_key = :process_key;
 delete from dbml_case_marks
 where reason = 'manual' and case_key in (select case_key from dbml_case_runs where process_key = :process_key);
-{% for table in ["schedule_rules", "scheduled_runs", "case_runs", "habits", "past_forecasts"] %}
+{% for table in ["schedule_rules", "scheduled_runs", "case_runs", "forecast_fits", "past_forecasts"] %}
 delete from dbml_{{ table }} where process_key = :process_key;
 {% endfor %}
 update dbml_processes set inferred_ms = null where process_key = :process_key;

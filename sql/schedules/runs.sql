@@ -51,7 +51,12 @@ from (select process_key, min(from_ms) as from_ms from dbml_process_queue where 
 {{ lookup }} dbml_schedule_rules r on r.process_key = changed.process_key;
 
 -- name: finish_update
-delete from dbml_habits where process_key in {{ queued_processes("runs") }};
+-- A run that has only begun leaves the steps of the finished ones as they were.
+delete from dbml_forecast_fits
+where kind in ('runs', 'steps') and process_key in {{ queued_processes("runs") }} and (kind = 'runs' or fitted_ms >= (
+    select min(changed.from_ms) from dbml_process_queue changed
+    where changed.consumer = 'runs' and changed.process_key = dbml_forecast_fits.process_key
+));
 delete from dbml_process_queue where consumer = 'runs';
 update dbml_state set present_ms = :now_ms;
 

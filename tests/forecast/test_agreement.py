@@ -9,15 +9,14 @@ from tests.support.nights import at, case, load_dependencies, load_log, load_sch
 
 STATES = {"waiting", "waiting_for_file", "overdue", "blocked_upstream", "running", "blocked", "failed", "abandoned"}
 TIMES = ["eta_at", "eta_low_at", "eta_high_at"]
-# One sample in a thousand may stand on either side.
-MARGIN = 0.0011
 
 
-def assert_agrees(rows):
+def assert_agrees(rows, margin=0.0011):
+    """The margin is one sample."""
     assert ((rows["eta_low_at"] <= rows["eta_at"]) & (rows["eta_at"] <= rows["eta_high_at"])).all()
     for column, share_later in (("eta_low_at", 0.95), ("eta_at", 0.5), ("eta_high_at", 0.05)):
-        assert (rows.loc[rows[column] > rows["deadline_at"], "miss_probability"] >= share_later - MARGIN).all()
-        assert (rows.loc[rows[column] <= rows["deadline_at"], "miss_probability"] <= share_later + MARGIN).all()
+        assert (rows.loc[rows[column] > rows["deadline_at"], "miss_probability"] >= share_later - margin).all()
+        assert (rows.loc[rows[column] <= rows["deadline_at"], "miss_probability"] <= share_later + margin).all()
 
 
 def troubled_runs(rng, process, clock):

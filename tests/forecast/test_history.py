@@ -47,10 +47,13 @@ def test_a_past_moment_is_forecast_as_its_tick_did_and_nothing_is_written(databa
     for moment in (at(11, "00:30"), at(11, "01:05"), at(11, "01:40"), at(11, "03:10"), at(12, "00:00")):
         tick(database, moment)
         with database.connect() as connection:
-            live[moment] = list(map(tuple, connection.exec_driver_sql(stored)))
+            step_etas = connection.exec_driver_sql("select eta_ms from dbml_latest_steps").scalars().all()
+            live[moment] = list(map(tuple, connection.exec_driver_sql(stored))), step_etas
     tables = [stored, "select * from dbml_past_forecasts", "select * from dbml_state"]
     before = [select(database, query) for query in tables]
 
-    for moment, rows in live.items():
-        assert list(map(tuple, forecast_as_of(database, moment).runs)) == rows
+    for moment, (rows, step_etas) in live.items():
+        replayed = forecast_as_of(database, moment)
+        assert list(map(tuple, replayed.runs)) == rows
+        assert [step.eta_ms for step in replayed.steps] == step_etas
     assert all(select(database, query).equals(rows) for query, rows in zip(tables, before, strict=True))
