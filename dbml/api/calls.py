@@ -140,6 +140,13 @@ def as_duration(duration: Duration) -> timedelta:
     return parse_duration(str(duration))
 
 
+def as_signed_duration(duration: Duration) -> timedelta:
+    if isinstance(duration, timedelta):
+        return duration
+    text = str(duration)
+    return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(text.removeprefix("+"))
+
+
 def as_path(file: File | None) -> Path | None:
     return None if file is None else Path(file).expanduser()
 

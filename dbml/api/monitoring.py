@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from annotated_types import Ge
 
-from dbml.api.calls import Commands, Duration, Time, as_duration, as_time, command
+from dbml.api.calls import Commands, Duration, Time, as_duration, as_signed_duration, as_time, command
 from dbml.errors import DbmlError
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class MonitoringCommands(Commands):
 
         Args:
             process ([PROCESS]): Explain this process's critical path.
-            what_if (PROCESS=+30m): Show what a delay or a late restart would do. Writes nothing.
+            what_if (PROCESS=+30m): Show what a delay (+) or less work (-) in a PROCESS or a PROCESS/STEP would do.
             all: Print every run that is due within a day. JSON and Python always have them all.
 
         Examples:
@@ -69,10 +69,7 @@ class MonitoringCommands(Commands):
         if what_if:
             from dbml.forecast.what_if import what_if as suppose
 
-            delays = {
-                name: as_duration(delay.removeprefix("+") if isinstance(delay, str) else delay)
-                for name, delay in what_if.items()
-            }
+            delays = {name: as_signed_duration(delay) for name, delay in what_if.items()}
             return suppose(self.database, delays, process)
         return read_board(self.database) if process is None else read_process(self.database, process)
 

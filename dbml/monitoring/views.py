@@ -63,6 +63,8 @@ ORDERS = {
     "dbml_retrainings": "started_at desc, task",
     "dbml_risk_groups": "group_name desc",
     "dbml_runs": "scheduled_at desc, process",
+    "dbml_step_dependencies": "process, activity, depends_on",
+    "dbml_step_forecast": "process, run_number, eta_at nulls last, activity",
     "dbml_step_progress": "started_at nulls last, usual_start_seconds nulls last, activity",
     "dbml_weekday_stats": "process, weekday",
 }
