@@ -59,7 +59,7 @@ class SourceCommands(Commands):
             closed: The log has no closing rows, so judge from each case's steps how it ended.
             date_order: How to read 01/02/2024, if no date shows it.
             decimal: The decimal mark, if the file does not show it.
-            encoding: Such as cp1252, if the file is not UTF-8.
+            encoding: Such as cp1252. Default: detected.
             sheet: The sheet of a workbook, if several fit.
             dry_run: Show how the rows are understood, and write nothing.
 
