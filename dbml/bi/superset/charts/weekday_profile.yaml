@@ -1,5 +1,5 @@
 slice_name: Weekday profile, in net minutes
-description: The mean run and the range of a usual one. With several processes chosen, each line is their average.
+description: The mean run, and the range that holds most runs. With several processes chosen, each line is their average.
 viz_type: echarts_timeseries_line
 params:
   viz_type: echarts_timeseries_line

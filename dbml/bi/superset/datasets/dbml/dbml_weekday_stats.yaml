@@ -14,8 +14,8 @@ columns:
     4 then '4 Thu' when 5 then '5 Fri' when 6 then '6 Sat' when 7 then '7 Sun' end}
 metrics:
 - {metric_name: mean_minutes, verbose_name: Mean, expression: avg(mean_seconds) / 60, d3format: ',.1f'}
-- {metric_name: low_minutes, verbose_name: Usual low, expression: avg(usual_low_seconds) / 60, d3format: ',.1f'}
-- {metric_name: high_minutes, verbose_name: Usual high, expression: avg(usual_high_seconds) / 60, d3format: ',.1f'}
+- {metric_name: low_minutes, verbose_name: Range from, expression: avg(usual_low_seconds) / 60, d3format: ',.1f'}
+- {metric_name: high_minutes, verbose_name: Range to, expression: avg(usual_high_seconds) / 60, d3format: ',.1f'}
 uuid: b485cc31-2f66-5446-a4d7-9b723cbc893d
 database_uuid: 0e68b832-0912-5445-8ad8-bf5ea26de5d5
 version: 1.0.0
