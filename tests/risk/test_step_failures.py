@@ -31,7 +31,7 @@ def nights(days=DAYS):
     rng, is_down, rows = np.random.default_rng(0), False, []
     for day in range(days):
         is_down = (is_down != (rng.random() < 0.12)) or day > DAYS - 6
-        errors = {"steady": None, "weekly": QUOTED * (day % 7 == 0), "flaky": "timeout" * is_down}
+        errors = {"weekly": QUOTED * (day % 7 == 0), "flaky": "timeout" * is_down, "steady": None}
         for number, (step, error) in enumerate((errors | ({"retired": None} if day < 100 else {})).items()):
             start, end = (at(day * DAY_MINUTES + number + minutes).isoformat() for minutes in (0, 1))
             rows.append(
