@@ -35,8 +35,13 @@ select
         else 'complete'
     end,
     case when part = 'main' then row_count end,
-    -- Rows that differ only in their attributes are different events. SQL cannot hash them as Python does.
-    case when part = 'main' and attributes is not null then coalesce(fingerprint, position) else 0 end,
+    -- An attempt is known by its start, and an event row by its attributes, which SQL cannot hash as Python does.
+    case
+        when part <> 'main' then 0
+        when row_shape <> 'event' and start_ms is not null then start_ms
+        when attributes is not null then coalesce(fingerprint, position)
+        else 0
+    end,
     case when part = 'main' or only_starts = 1 then attributes end
 from usable
 cross join parts

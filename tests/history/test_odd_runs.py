@@ -91,6 +91,17 @@ def test_any_rejection_that_names_its_case_counts_until_a_mended_file_comes(data
     assert cases(database, "excluded_reason") == {"s1": None, "s2": None}
 
 
+def test_an_attached_run_that_lost_a_row(database):
+    source = attached(database, [step(1, "a", 0, 5), step(1, "c", 9, 10, "case_end")])
+    source.insert("log", (5, "orders", "1", "b", text_time(5), text_time(9), "GUASTO"))
+    tick(source)
+    assert cases(database, "excluded_reason") == {"1": "lost_row"}
+
+    source.run("update log set status = 'success' where id = 5")
+    tick(source)
+    assert cases(database, "excluded_reason") == {"1": None}
+
+
 def test_a_shard_that_fails_while_another_works_is_no_restart(database):
     load_example(database, "shards")
 
@@ -136,6 +147,19 @@ def test_runs_under_one_id_come_apart_in_any_order_of_arrival(database, seed):
     assert cases(database, "gross_seconds") == {"x": 660, "x (2024-03-11)": 1080, "x (2024-06-12)": 6660}
 
 
+def test_an_attached_table_that_uses_an_id_again(database):
+    later = 100 * DAY_MINUTES
+    source = attached(database, [step(1, "a", 0, 5), step(1, "b", 5, 10, "case_end")])
+    source.insert("log", (5, "orders", "1", "a", text_time(later), None, "running"))
+    tick(source)
+    assert cases(database) == {"1": "finished", "1 (2024-06-12)": "running"}
+
+    for minutes, status in ((3, "failed"), (4, "case_end")):
+        source.run(f"update log set ended_at = '{text_time(later + minutes)}', status = '{status}' where id = 5")
+        tick(source)
+    assert cases(database, DURATIONS) == {"1": ("finished", 600, 0, 0), "1 (2024-06-12)": ("finished", 240, 0, 0)}
+
+
 def test_long_cases_and_late_restarts_stay_whole(database):
     claims = [
         event(number, minutes, "complete", activity, "claims")
@@ -171,3 +195,13 @@ def test_two_exports_in_one_file(database, without, column):
     load_steps(database, RETRIED * 2, {column: ["mon", "mon", "tue", "tue"]}, without)
 
     assert select(database, "select sum(net_seconds), sum(error_count) from dbml_cases") == [(2460, 1)]
+
+
+def test_an_attached_table_that_holds_two_exports_and_shards(database):
+    source = Source(database, database)
+    source.run(TABLE.format("batch text, step text,"))
+    rows = [*RETRIED, *RETRIED, step(2, "a", 0, 8, "failed"), step(2, "a", 1, 45, "case_end")]
+    source.insert("log", *[(number, *row[:2], f"b{number // 2}", *row[2:]) for number, row in enumerate(rows)])
+    source.attach(timezone="UTC")
+
+    assert cases(database, DURATIONS) == {"1": ("finished", 2460, 0, 1), "2": ("finished", 2700, 0, 1)}
