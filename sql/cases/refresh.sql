@@ -22,12 +22,12 @@ select count(*) from dbml_changed_cases;
 {% from "cases/_closed.sql" import exported_ms %}
 {% from "cases/_caches.sql" import caches %}
 {% from "cases/_replace.sql" import replace_changed %}
+{% from "events/_rules.sql" import changed_facts %}
 -- Statistics move only for a day with a case that has ended, before the change or after it.
 {% set mark_days %}
 insert into dbml_process_queue (consumer, process_key, from_ms)
 select distinct 'statistics', c.process_key, {{ bigint("c.local_day") }} * {{ day_ms }}
-from dbml_changed_cases changed
-{{ lookup }} dbml_case_facts c on c.case_key = changed.case_key
+from {{ changed_facts() }}
 where c.ended_ms is not null;
 {% endset %}
 {# A lane has taken its cases off the queue, into a table that hides the view. #}

@@ -3,6 +3,11 @@
 dbml_changed_cases changed {{ lookup }} dbml_clean_events e on e.case_key = changed.case_key
 {%- endmacro %}
 
+{# The changed cases, as `changed`, with their facts, as `c`. #}
+{% macro changed_facts() -%}
+dbml_changed_cases changed {{ lookup }} dbml_case_facts c on c.case_key = changed.case_key
+{%- endmacro %}
+
 {# Rows that say work went on, and so reopen a closed case. #}
 {% set work_types = "('start', 'complete')" %}
 

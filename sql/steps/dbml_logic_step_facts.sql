@@ -1,6 +1,6 @@
 -- One row per step of each changed case, in hindsight.
 -- The past_ columns are cut where the case first finished: the net time before the step, in it and after it.
-{% from "events/_rules.sql" import restart_before %}
+{% from "events/_rules.sql" import changed_facts, restart_before %}
 with attempts as (
     select
         changed.case_key, a.activity_key, a.started_ms, a.outcome, a.row_count,
@@ -8,8 +8,7 @@ with attempts as (
         coalesce(a.ended_ms, c.ended_ms) as ended_ms,
         case when gap.case_key is null then coalesce(a.ended_ms, c.ended_ms) - a.started_ms else 0 end as net_ms,
         case when coalesce(a.ended_ms, c.ended_ms) <= c.past_ended_ms then 1 end as is_past
-    from dbml_changed_cases changed
-    {{ lookup }} dbml_case_facts c on c.case_key = changed.case_key
+    from {{ changed_facts() }}
     {{ lookup }} dbml_attempts a on a.case_key = c.case_key
     -- A step with no logged start must not be charged with the wait for a restart.
     left join dbml_restart_gaps gap on a.is_start_logged = 0 and gap.case_key = a.case_key and gap.until_ms = a.ended_ms
