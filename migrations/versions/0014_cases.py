@@ -48,8 +48,8 @@ def create_queues() -> None:
 
 
 def add_case_columns() -> None:
-    for name, kind in {"closed_as": WORD, "first_key": KEY, "from_ms": BIG}.items():
-        add_column("dbml_case_keys", optional(name, kind))
+    for column in (optional("closed_as", WORD), optional("first_key", KEY), optional("from_ms", BIG)):
+        add_column("dbml_case_keys", column)
     create_index("dbml_case_keys_by_first", "dbml_case_keys", "first_key, from_ms")
     add_column("dbml_case_facts", optional("lost_row_count", COUNT))
     add_column("dbml_rejections", optional("activity", NAME))
