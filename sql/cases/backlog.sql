@@ -37,7 +37,7 @@ set local enable_hashagg = off;
 create temp table dbml_changed_cases (case_key integer primary key);
 insert into temp.dbml_changed_cases select case_key from main.dbml_changed_cases where {{ is_in_batch }};
 delete from dbml_case_queue where consumer = 'refresh' and {{ is_in_batch }};
-{{ run("cases/refresh#changed", fresh_from="lane") }}
+{{ run("cases/refresh#changed", fresh_from="file") }}
 drop table temp.dbml_changed_cases;
 {% endif %}
 
@@ -70,7 +70,7 @@ order by type desc;
 {% if dialect == "sqlite" %}pragma data_version;{% endif %}
 
 -- name: attach
-{% if dialect == "sqlite" %}attach :file as lane;{% endif %}
+{% if dialect == "sqlite" %}attach :file as batch_file;{% endif %}
 
 -- name: detach
-{% if dialect == "sqlite" %}detach lane;{% endif %}
+{% if dialect == "sqlite" %}detach batch_file;{% endif %}

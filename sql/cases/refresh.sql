@@ -30,16 +30,16 @@ select distinct 'statistics', c.process_key, {{ bigint("c.local_day") }} * {{ da
 from {{ changed_facts() }}
 where c.ended_ms is not null;
 {% endset %}
-{# A lane has taken its cases off the queue, into a table that hides the view. #}
-{% set is_lane = fresh_from is defined %}
-{{ run("cases/refresh#prepare") if not is_lane and is_batch is not defined }}
-{{ analyze("dbml_changed_cases" if is_lane else "dbml_case_queue") if is_lane or is_batch is defined }}
+{# A parallel batch has taken its cases off the queue, into a table that hides the view. #}
+{% set is_parallel = fresh_from is defined %}
+{{ run("cases/refresh#prepare") if not is_parallel and is_batch is not defined }}
+{{ analyze("dbml_changed_cases" if is_parallel else "dbml_case_queue") if is_parallel or is_batch is defined }}
 {{ mark_days }}
 delete from dbml_silent_cases where case_key in (select case_key from dbml_changed_cases);
 {% for cache, key in caches %}
-{# A view would read the shared marks, not a lane's own. #}
+{# A view would read the shared queue, not a batch's own cases. #}
 {% set selects = {
-    "views": "select * from dbml_logic_" ~ cache, "selects": select_of("dbml_logic_" ~ cache), "lane": "select * from lane.dbml_" ~ cache,
+    "views": "select * from dbml_logic_" ~ cache, "selects": select_of("dbml_logic_" ~ cache), "file": "select * from batch_file.dbml_" ~ cache,
 } %}
 {{ replace_changed("dbml_" ~ cache, ["case_key"] + key, selects[fresh_from | default("views")]) }}
 {{ analyze_if_grown("dbml_" ~ cache) }}
@@ -54,7 +54,7 @@ where c.ended_ms is null and {{ exported_ms("c.case_key", "c.last_row_ms") }} is
 {{ run("schedules/note_changes") }}
 {{ run("anomalies/watch") }}
 {{ run("structure/note_changes") }}
-{% if not is_lane %}delete from dbml_case_queue where consumer = 'refresh';{% endif %}
+{% if not is_parallel %}delete from dbml_case_queue where consumer = 'refresh';{% endif %}
 
 -- name: start_backlog
 {{ run("cases/refresh#prepare") }}
