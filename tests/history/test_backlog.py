@@ -133,7 +133,7 @@ def test_ctrl_c_during_a_copy_stays_an_interrupt_and_the_next_refresh_does_the_r
     loaded = caches(database)
 
     def interrupt(_cursor, statement, *_):
-        if "lane.dbml_attempts" in statement:
+        if "batch_file.dbml_attempts" in statement:
             raise KeyboardInterrupt
 
     sqlalchemy.event.listen(database.engine, "do_execute", interrupt)
