@@ -31,7 +31,7 @@ rawtohex(standard_hash(
 ))
 {%- endmacro %}
 
-{% macro is_odd(text) %}(regexp_like({{ text }}, '[[' || ':' || 'cntrl:]]') or instr({{ text }}, unistr('\00A0')) > 0 or compose(to_nchar({{ text }})) <> to_nchar({{ text }})){% endmacro %}
+{% macro is_odd(text) %}(regexp_like({{ text }}, '[[' || ':' || 'cntrl:]]') or instr({{ text }}, unistr('\00A0')) > 0 or compose({{ text }}) <> {{ text }}){% endmacro %}
 
 {% macro line(cells) %}{% for cell in cells %}{{ " || ',' || " if not loop.first }}to_clob({{ cell }}){% endfor %}{% endmacro %}
 {% macro json(cells) -%}

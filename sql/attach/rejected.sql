@@ -6,8 +6,8 @@ delete from dbml_job_health where job = {{ job }};
 insert into dbml_job_health (job, error_ms, last_error, rows_behind)
 select
     {{ job }}, {{ bigint(":now_ms") }},
-    'Rows are being rejected, so runs may be missing or wrong: ' || {{ text("row_total") }} || ', as for '
-        || substr(one_reason, 1, 200) || '. See dbml_rejected_events.'
+    'Rows are being rejected (' || {{ text("row_total") }} || ' so far, one for ' || substr(one_reason, 1, 200)
+        || '), so runs may be missing or wrong. See dbml_rejected_events.'
         || case when has_unknown_status = 1 then ' Attach again with --status TEXT=MEANING.' else '' end
         || case when needs_python = 1 then ' The in-database job cannot read some. Run `dbml refresh` or `dbml run`.' else '' end,
     row_total

@@ -20,7 +20,7 @@ PSEUDOCOLUMNS = _words("rowid rownum sysdate user")
 FUNCTIONS = _words("""
     abs ceil cos exp floor ln log mod power round sign sin sqrt trunc width_bucket
     ascii chr concat initcap instr length lengthb lower lpad ltrim regexp_count regexp_instr regexp_like regexp_replace
-    regexp_substr replace rpad rtrim substr substrb translate trim upper compose to_nchar unistr
+    regexp_substr replace rpad rtrim substr substrb translate trim upper compose unistr
     add_months extract from_tz last_day months_between numtodsinterval sys_extract_utc
     cast rawtohex to_binary_double to_binary_float to_char to_clob to_date to_number to_timestamp to_timestamp_tz
     coalesce decode greatest least nullif nvl nvl2 ora_hash standard_hash sys_context
