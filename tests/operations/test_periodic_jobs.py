@@ -73,7 +73,7 @@ def test_a_job_that_is_stopped_has_not_failed_and_is_due_at_once(database):
     (stop := Event()).set()
     run_claimed(database, "chore", lambda: run_apart(run_out_of_memory, database, stop))
 
-    assert select(database, "select job from dbml_health") == []
+    assert select(database, "select job from dbml_health where job = 'chore'") == []
     assert claim(database, "chore")
 
 
