@@ -14,7 +14,7 @@ CALLS = {
     "sources.load:load_table": "database table name options= * dry_run=",
     "sources.options:LoadOptions": "kind= columns= process= timezone= closed= "
     "date_order= decimal= encoding= sheet= statuses=",
-    "models.training:train": "database until= * model= time_limit= seed= started_before= most_moments= recipe=",
+    "models.training:train": "database until= * model= time_limit= seed= started_before= most_moments=",
     "models.backtest:backtest": "database start end= * every out= report= model_ids=",
     "models.management:list_models": "database",
     "models.management:promote": "database model_id task=",
@@ -27,7 +27,7 @@ CALLS = {
     "risk.training:train": "database task until= * horizon= precision= family= tune=",
     "risk.scoring:score": "database as_of=",
     "risk.batch:score_batch": "database rows",
-    "risk.fitting:fit": "examples family= recipes=",
+    "risk.fitting:fit": "examples family=",
     "risk.features:feature_batches": "session moments names",
     "risk.features:feature_names": "session windows= * until_ms=",
     "risk.moments:labelled_moments": "session horizon_ms= * since_ms= until_ms=",
