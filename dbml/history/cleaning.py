@@ -24,7 +24,7 @@ def clean(database: Database, until: datetime | None = None) -> None:
     now_ms = times.to_ms(until) if until else times.now_ms()
     refresh(database)
     with database.writing() as session:
-        process_keys = [row.process_key for row in session.rows("anomalies/regimes#all")]
+        process_keys = [row.process_key for row in session.rows("anomalies/regimes#stored")]
         update_regimes(session, process_keys, now_ms)
 
     # Forests are fitted without the writer lock, so that ticks go on meanwhile.

@@ -37,12 +37,11 @@ def update_regimes(session: Session, process_keys: Sequence[int], now_ms: int, *
 
     With `only_recent`, what was decided about older history stands, until cleaning reads all of it again.
     """
-    session.run("anomalies/regimes#add")
     stored = {row.process_key: row for row in session.rows("anomalies/regimes#stored")}
     for regime in (stored[key] for key in process_keys):
         if regime.set_by == USER:
             continue
-        days, trusted_from_ms = _read_days(session, regime.process_key, now_ms, only_recent and regime.checked_ms > 0)
+        days, trusted_from_ms = _read_days(session, regime.process_key, now_ms, only_recent and bool(regime.checked_ms))
         started_ms = _find_start(session, regime.process_key, days, now_ms)
         if started_ms is None or started_ms < trusted_from_ms:
             is_settled = regime.started_ms is not None and regime.started_ms < trusted_from_ms

@@ -66,6 +66,7 @@ def backtest(
         moments = _moments(unseen, every, period_ms)
         processes = replay(session, model, moments, period_ms, findings.add_batch if findings else None)
         if out is not None:
+            session.run("backtest/replay#profiles")
             write_csv(out, session.frames("backtest/replay#predictions"))
         if findings:
             findings.add_replay(model)

@@ -26,10 +26,10 @@ OPENING = (
 # These write only work tables, so several workers may each run them on a share of the open cases.
 ESTIMATING = (Part("tick/core#before_model"), MODEL, Part("tick/core#after_model"))
 PUBLISHING = (
+    Part("history/profile#find_outdated", job="profile"),
+    Part("history/profile#store", job="profile", only_if="history/profile#is_outdated"),
     Part("tick/publish"),
-    Part("anomalies/flag#find_refits", job="flags"),
-    Part("anomalies/flag#refit", job="flags", only_if="anomalies/flag#has_refits"),
-    Part("anomalies/flag#judge", job="flags"),
+    Part("anomalies/flag", job="flags"),
 )
 
 

@@ -1,10 +1,11 @@
-{% from "anomalies/_rules.sql" import brief_step_ms, least_runs, step_runs %}
+{% from "anomalies/_rules.sql" import brief_step_ms, least_runs %}
+{% from "history/_profile.sql" import recent_runs %}
 {% from "events/_rules.sql" import is_closed_at %}
 
 {% set is_brief_skip = "kind = 'skipped_step' and usual < " ~ brief_step_ms %}
 
 {#
-The norms lag, and know no weekdays. So each new row of dbml_work_step_suspects is held against the latest runs, and
+A profile has one usual time for a step, which may have two. So each new row of dbml_work_step_suspects is held against the latest runs, and
 kept only if the like has happened in about one in twenty at most. Gives its `columns`, run_count and unlike_count.
 #}
 {% macro unprecedented_suspects(columns) -%}
@@ -14,8 +15,8 @@ kept only if the like has happened in about one in twenty at most. Gives its `co
     {{ weekday("past.local_day") }} as weekday,
     past.local_day
 {% endset %}
-{# What always happens on some weekday is a habit: it excuses that weekday, and no other. #}
-{% set is_habit = "alike_count = run_count and day_count >= 2" %}
+{# What always happens on some weekday is routine: it excuses that weekday, and no other. #}
+{% set is_routine = "alike_count = run_count and day_count >= 2" %}
 select {{ columns }}, sum(run_count) as run_count, sum(run_count - alike_count) as unlike_count
 from (
     select
@@ -23,7 +24,7 @@ from (
         count(*) as run_count, sum(is_alike) as alike_count
     from (
         {# A step with a second, slower speed, such as a cold cache gives, takes a longer memory to recognise. #}
-        {% for kinds, run_count in [("= 'step_overrun'", 2 * step_runs), ("<> 'step_overrun'", step_runs)] %}
+        {% for kinds, run_count in [("= 'step_overrun'", 2 * recent_runs), ("<> 'step_overrun'", recent_runs)] %}
         select
             {{ suspect_and_day }},
             case
@@ -44,7 +45,7 @@ from (
         -- A step that was as slow but succeeded is a precedent, even if its run went on to fail.
         select {{ suspect_and_day }}, 1
         from dbml_work_step_suspects s
-        {% call join_first_rows(2 * step_runs, "dbml_case_facts", "past", "case_key") %}
+        {% call join_first_rows(2 * recent_runs, "dbml_case_facts", "past", "case_key") %}
             where process_key = s.process_key and started_ms < s.started_ms
             order by started_ms desc, case_key desc
         {% endcall %}
@@ -62,6 +63,6 @@ from (
 group by {{ columns }}
 having sum(run_count) >= {{ least_runs }}
     and max(case when days_apart = 0 and alike_count = run_count then 1 else 0 end) = 0
-    and sum(case when {{ is_habit }} then 0 else alike_count end)
+    and sum(case when {{ is_routine }} then 0 else alike_count end)
         <= case when {{ is_brief_skip }} then 0 else (sum(run_count) + 5) / 20.0 end
 {%- endmacro %}

@@ -2,9 +2,8 @@
 
 {# Nothing is judged against fewer runs. #}
 {% set least_runs = 8 %}
-{# A run's usual length is the median of this many before it, so it follows drift and ignores a few odd ones. #}
-{% set level_runs = 9 %}
-{% set step_runs = 30 %}
+{# The limits of a whole run come from at most this many. #}
+{% set limit_runs = 200 %}
 
 {# However regular a process is, a smaller difference is worth nobody's time. #}
 {% set least_slow_ratio = 1.5 %}
@@ -27,18 +26,10 @@ end
 {% set run_horizon_ms = 30 * 86400000 %}
 {% set step_horizon_ms = 7 * 86400000 %}
 
-{# Step times are compared as logarithms. The added second absorbs the rounding of short ones. #}
-{% macro log_time(ms) %}ln({{ real(ms ~ " + 1000") }}){% endmacro %}
-
-{# How much slower than usual a run had gone when it reached the step with norm `n`. #}
-{% macro pace(before_ms, n) -%}
-{% set ballast = "0.5 * " ~ n ~ ".usual_ms + 1000" %}
-{{ least(3, greatest(0.5, "(" ~ before_ms ~ " + " ~ ballast ~ ") / (" ~ n ~ ".usual_before_ms + " ~ ballast ~ ")")) }}
-{%- endmacro %}
-
-{# The mean of a group without its largest and smallest values. #}
-{% macro trimmed_mean(value) -%}
-(sum({{ value }}) - max({{ value }}) - min({{ value }})) / nullif(count({{ value }}) - 2, 0)
+{# How much slower than usual a run had gone when it reached a step. #}
+{% macro pace(before_ms, usual_before_ms, usual_ms) -%}
+{% set ballast = "0.5 * " ~ real(usual_ms) ~ " + 1000" %}
+{{ least(3, greatest(0.5, "(" ~ before_ms ~ " + " ~ ballast ~ ") / (" ~ usual_before_ms ~ " + " ~ ballast ~ ")")) }}
 {%- endmacro %}
 
 {# Joins each watched case that stands closed at :now_ms, as `watched`, `closing` and its facts `c`. #}

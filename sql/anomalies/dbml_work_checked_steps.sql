@@ -1,5 +1,6 @@
--- One row per step of the checked cases that is active or has newly ended, as it stood at the check, beside its norm.
+-- One row per step of the checked cases that is active or has newly ended, as it stood at the check, beside its profile.
 {% from "anomalies/_rules.sql" import is_known_by, pace %}
+{% from "history/_profile.sql" import join_profiles, on_weekday %}
 with fresh_steps as {{ materialized }} (
     select distinct c.case_key, c.process_key, c.state, c.local_day, c.started_ms, c.at_ms, c.until_ms, a.activity_key
     from dbml_work_checks c
@@ -47,16 +48,19 @@ with_restarts as {{ materialized }} (
         {{ lookup }} dbml_restart_gaps gap on gap.case_key = c.case_key
         where c.checked_ms is not null and gap.known_ms <= c.at_ms
     ) timeline
+),
+profiled as {{ materialized }} (
+    select
+        s.*, s.step_started_ms - s.started_ms - {{ bigint("s.restart_before_ms") }} as before_ms,
+        {{ on_weekday("usual_ms") }} as usual_ms, {{ on_weekday("usual_before_ms", 1) }} as usual_before_ms,
+        step.usual_rows, step.is_repeated, step.follows_pace, step.slow_limit, run.usual_ms as usual_run_ms
+    from with_restarts s
+    {{ join_profiles("s.process_key", "s.local_day", "s.activity_key") }}
 )
-{% set before_ms = "s.step_started_ms - s.started_ms - " ~ bigint("s.restart_before_ms") %}
 select
-    s.case_key, s.process_key, s.activity_key, s.state, s.local_day, s.started_ms, s.at_ms, s.until_ms, s.ended_ms, s.is_active,
-    s.net_ms, s.working_ms, s.row_count,
-    n.usual_ms, n.usual_rows, n.is_repeated,
-    process.usual_ms as usual_run_ms,
+    case_key, {{ details }}, usual_ms, usual_rows, is_repeated, usual_run_ms,
     -- A run that is slow all over, as with a large volume, makes no single step an overrun.
-    (n.usual_ms + 1000) * n.overrun_ratio * case when n.follows_pace = 1 then {{ pace(before_ms, "n") }} else 1 end - 1000
-        as overrun_ms
-from with_restarts s
-{{ lookup }} dbml_step_norms n on n.activity_key = s.activity_key
-{{ lookup }} dbml_run_norms process on process.process_key = s.process_key
+    (usual_ms + 1000) * exp(slow_limit) * case when follows_pace = 1 then {{ pace("before_ms", "usual_before_ms", "usual_ms") }} else 1 end
+        - 1000 as overrun_ms
+from profiled
+where activity_key <> 0 and slow_limit is not null

@@ -3,47 +3,14 @@
 {% from "events/_rules.sql" import restart_before %}
 {% set flag_columns = "case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason" %}
 
--- name: find_refits
 -- Undo what the last tick saw with a clock that was ahead. Only the last, because it may be this clock that is wrong.
 {% set is_from_ahead = "flagged_ms > :now_ms and flagged_ms = (select success_ms from dbml_job_health where job = 'score')" %}
 delete from dbml_flags where {{ is_from_ahead }} and occurred_ms > :now_ms;
 update dbml_flags set flagged_ms = :now_ms where {{ is_from_ahead }};
 
--- Norms are fitted again when a quarter of their runs are new, or else after seven new runs, at most once a day.
-{{ clear("dbml_work_refits") }}
-insert into dbml_work_refits (process_key, at_ms, new_run_count, is_due)
-select
-    finished.process_key, {{ bigint(":now_ms") }}, finished.run_count + coalesce(n.new_run_count, 0),
-    case
-        when n.slow_limit is null or 4 * (finished.run_count + n.new_run_count) >= n.run_count then 1
-        when finished.run_count + n.new_run_count >= 7 and abs(:now_ms - n.fitted_ms) >= {{ day_ms }} then 1
-        else 0
-    end
-from (
-    select c.process_key, count(*) as run_count
-    from {{ newly_closed_cases() }}
-    where closing.outcome = 'finished'
-    group by c.process_key
-) finished
-left join dbml_run_norms n on n.process_key = finished.process_key;
-
-update dbml_run_norms
-set new_run_count = (select r.new_run_count from dbml_work_refits r where r.process_key = dbml_run_norms.process_key)
-where process_key in (select process_key from dbml_work_refits);
-delete from dbml_work_refits where is_due = 0;
-
--- name: has_refits
-select 1 from dbml_work_refits {{ first_rows(1) }};
-
--- name: refit
-{{ analyze("dbml_work_refits") }}
-{{ run("anomalies/run_norms") }}
-{{ run("anomalies/step_norms") }}
-
--- name: judge
 {# History that was loaded at once is judged only near its end. What ended since the last tick always is. #}
 {% macro is_recent(horizon_ms) -%}
-(closing.closed_ms > n.latest_ended_ms - {{ horizon_ms }}
+(closing.closed_ms > p.profiled_ms - {{ horizon_ms }}
     or closing.closed_ms > (select success_ms from dbml_job_health where job = 'score'))
 {%- endmacro %}
 {{ clear("dbml_work_checks") }}
@@ -53,7 +20,6 @@ select
     coalesce(watched.checked_ms, c.started_ms - 1), s.elapsed_ms
 from dbml_latest_scores s
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
-{{ lookup }} dbml_run_norms n on n.process_key = c.process_key and n.slow_limit is not null
 left join dbml_case_queue watched on watched.consumer = 'flags' and watched.case_key = c.case_key
 union all
 -- A closed case has all its steps judged again, which catches the rows that came out of order.
@@ -62,8 +28,12 @@ select
     case when {{ is_recent(step_horizon_ms) }} then c.started_ms - 1 end,
     closing.closed_ms - c.started_ms - {{ restart_before("c.case_key", "closing.closed_ms", ":now_ms") }}
 from {{ newly_closed_cases() }}
-{{ lookup }} dbml_run_norms n on n.process_key = c.process_key and n.slow_limit is not null
+{{ lookup }} dbml_processes p on p.process_key = c.process_key
 where {{ is_recent(run_horizon_ms) }};
+delete from dbml_work_checks where not exists (
+    select 1 from dbml_profiles run
+    where run.process_key = dbml_work_checks.process_key and run.activity_key = 0 and run.weekday = 0 and run.slow_limit is not null
+);
 {{ analyze("dbml_work_checks") }}
 
 {{ clear("dbml_work_findings") }}

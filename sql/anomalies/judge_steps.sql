@@ -45,8 +45,8 @@ findings as (
 select
     f.case_key, f.activity_key, f.kind, f.flagged_ms, f.ended_ms, f.measured,
     case f.kind
-        when 'step_overrun' then f.measured / {{ greatest("f.usual", 1000) }}
-        when 'few_rows' then f.usual / {{ greatest("f.measured", 1) }}
+        when 'step_overrun' then {{ real("f.measured") }} / {{ greatest("f.usual", 1000) }}
+        when 'few_rows' then {{ real("f.usual") }} / {{ greatest("f.measured", 1) }}
         else {{ real("f.unlike_count") }} / (f.run_count - f.unlike_count + 1)
     end,
     a.activity || case f.kind

@@ -1,49 +1,35 @@
 -- Lasting changes in a process's durations. Statistics leave out the cases that started before one.
-{% set is_known_run %}
-c.state = 'finished' and c.ended_ms <= :now_ms and c.net_ms > 0
-    and not exists (select 1 from dbml_case_overrides o where o.case_key = c.case_key and o.is_kept = 0)
-{% endset %}
+{% from "statistics/_history.sql" import is_comparable %}
+{% set known_runs = "dbml_case_facts where process_key = :process_key and state = 'finished' and ended_ms <= :now_ms and net_ms > 0 and " ~ is_comparable %}
 
 -- name: due
 -- Each process has its own two minutes of the day, so that no one tick looks at them all. One with no new run is skipped.
-{% macro half_day(ms) %}{{ quotient(ms ~ " + " ~ bigint(remainder("n.process_key", 720)) ~ " * " ~ 7 * minute_ms, 12 * hour_ms) }}{% endmacro %}
-select n.process_key
-from dbml_run_norms n
-left join dbml_regime_starts r on r.process_key = n.process_key
-where r.process_key is null or n.fitted_ms > r.checked_ms or (
-    {{ half_day(bigint(":now_ms")) }} <> {{ half_day("r.checked_ms") }}
-    and (select max(c.past_ended_ms) from dbml_case_facts c where c.process_key = n.process_key) > {{ least("r.checked_ms", ":now_ms") }}
-);
-
--- name: all
-select process_key from dbml_processes;
-
--- name: add
-insert into dbml_regime_starts (process_key, set_by, checked_ms)
-select p.process_key, 'detector', 0
-from dbml_processes p
-where not exists (select 1 from dbml_regime_starts r where r.process_key = p.process_key);
+{% macro half_day(ms) %}{{ quotient(ms ~ " + " ~ bigint(remainder("process_key", 720)) ~ " * " ~ 7 * minute_ms, 12 * hour_ms) }}{% endmacro %}
+select process_key
+from dbml_processes
+where profiled_ms is not null and (regime_checked_ms is null or (
+    {{ half_day(bigint(":now_ms")) }} <> {{ half_day("regime_checked_ms") }} and profiled_ms > {{ least("regime_checked_ms", ":now_ms") }} - {{ hour_ms }}
+));
 
 -- name: stored
-select process_key, started_ms, set_by, overridden_until_ms, checked_ms from dbml_regime_starts;
+select
+    process_key, regime_started_ms as started_ms, regime_set_by as set_by, regime_overridden_until_ms as overridden_until_ms,
+    regime_checked_ms as checked_ms
+from dbml_processes;
 
 -- name: days
-select
-    c.local_day, avg(ln({{ real("c.net_ms") }})) as log_net,
-    min(c.started_ms) as first_started_ms, max(c.ended_ms) as last_ended_ms
-from dbml_case_facts c
-where c.process_key = :process_key and c.started_ms >= :from_ms and {{ is_known_run }}
-group by c.local_day
-order by c.local_day;
+select local_day, avg(ln({{ real("net_ms") }})) as log_net, min(started_ms) as first_started_ms, max(ended_ms) as last_ended_ms
+from {{ known_runs }} and started_ms >= :from_ms
+group by local_day
+order by local_day;
 
 -- name: runs
-select c.started_ms, c.local_day, ln({{ real("c.net_ms") }}) as log_net
-from dbml_case_facts c
-where c.process_key = :process_key and c.started_ms between :from_ms and :to_ms and {{ is_known_run }}
-order by c.started_ms, c.case_key;
+select started_ms, local_day, ln({{ real("net_ms") }}) as log_net
+from {{ known_runs }} and started_ms between :from_ms and :to_ms
+order by started_ms, case_key;
 
 -- name: set
-update dbml_regime_starts set started_ms = :started_ms, set_by = :set_by where process_key = :process_key;
+update dbml_processes set regime_started_ms = :started_ms, regime_set_by = :set_by where process_key = :process_key;
 
 -- The first runs after a change looked like outliers.
 delete from dbml_case_marks
@@ -53,25 +39,20 @@ where reason = 'outlier' and case_key in (
 {{ run("anomalies/exclusions#mark_process") }}
 
 -- name: checked
-{% macro usual(condition) %}(
-    select exp(avg(ln({{ real("c.net_ms") }}))) from dbml_case_facts c
-    where c.process_key = dbml_regime_starts.process_key and {{ condition }} and {{ is_known_run }}
+{% macro level(from_ms, to_ms) %}(
+    select exp(avg(ln({{ real("net_ms") }}))) from {{ known_runs }}
+        and started_ms between regime_started_ms + {{ bigint(from_ms) }} and regime_started_ms + {{ bigint(to_ms) }}
 ){% endmacro %}
-{% set start = "dbml_regime_starts.started_ms" %}
-{% set usual_after = usual("c.started_ms between " ~ start ~ " and " ~ start ~ " + " ~ bigint(365 * day_ms)) %}
-update dbml_regime_starts
-set checked_ms = :now_ms,
-    usual_ms = {{ usual_after }},
-    factor = {{ usual_after }} / {{ usual("c.started_ms between " ~ start ~ " - " ~ bigint(91 * day_ms) ~ " and " ~ start ~ " - 1") }}
+update dbml_processes
+set regime_checked_ms = :now_ms,
+    regime_usual_ms = {{ level(0, 365 * day_ms) }},
+    regime_factor = {{ level(0, 365 * day_ms) }} / {{ level(-91 * day_ms, -1) }}
 where process_key = :process_key;
 
 -- name: overrule
-update dbml_regime_starts
-set overridden_until_ms = (select max(c.started_ms) from dbml_case_facts c where c.process_key = :process_key)
+update dbml_processes
+set regime_overridden_until_ms = (select max(c.started_ms) from dbml_case_facts c where c.process_key = :process_key and :is_dismissed = 1)
 where process_key = :process_key;
-
--- name: trust
-update dbml_regime_starts set overridden_until_ms = null where process_key = :process_key;
 
 -- name: list
 select * from dbml_regimes order by process;

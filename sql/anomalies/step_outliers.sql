@@ -1,4 +1,5 @@
 -- What the Local Outlier Factor stage reads and writes.
+{% from "history/_profile.sql" import join_profiles, on_weekday %}
 
 -- name: read
 -- The three steps of each newly finished case that are furthest from their usual length, each after its activity's
@@ -7,16 +8,15 @@ with candidates as (
     select
         s.case_key, s.activity_key, s.ended_ms, s.net_ms, c.process_key, c.local_day,
         row_number() over (
-            partition by s.case_key order by abs(ln((s.net_ms + 30000) / (n.usual_ms + 30000))) desc, s.activity_key
+            partition by s.case_key order by abs(ln((s.net_ms + 30000) / ({{ on_weekday("usual_ms") }} + 30000.0))) desc, s.activity_key
         ) as oddness_rank
     from dbml_case_queue queued
     {% call join_by_index("dbml_case_facts", "c") %}c.case_key = queued.case_key{% endcall %}
     {% call join_by_index("dbml_step_facts", "s") %}s.case_key = c.case_key{% endcall %}
-    {{ lookup }} dbml_step_norms n on n.activity_key = s.activity_key
-    {{ lookup }} dbml_run_norms whole on whole.process_key = c.process_key
+    {{ join_profiles("c.process_key", "c.local_day", "s.activity_key") }}
     where queued.consumer = 'step_outliers' and s.ended_ms <= queued.due_ms and s.error_count = 0
     -- Only steps that make up a noticeable part of a run are worth a score.
-    and n.usual_ms >= {{ greatest(10000, "0.01 * whole.usual_ms") }}
+    and step.slow_limit is not null and step.usual_ms >= {{ greatest(10000, "0.01 * run.usual_ms") }}
     and not exists (
         select 1 from dbml_flags flag
         where flag.case_key = s.case_key and (flag.activity_key = s.activity_key or flag.kind in ('step_overrun', 'step_outlier'))
@@ -45,11 +45,13 @@ insert into dbml_flags (case_key, activity_key, kind, flagged_ms, occurred_ms, m
 select
     s.case_key, s.activity_key, 'step_outlier', {{ bigint(":now_ms") }}, s.ended_ms, s.net_ms, {{ real(":score") }},
     a.activity || case {{ text(":oddity") }}
-        when 'duration' then ' took ' || {{ spoken("s.net_ms") }} || ', usually ' || {{ spoken(bigint(":usual_ms")) }}
+        when 'duration' then ' took ' || {{ spoken("s.net_ms") }} || ', usually ' || {{ spoken(on_weekday("usual_ms")) }}
         when 'time' then ' ended at ' || {{ text(":detail") }}
         else ' ran on a ' || {{ text(":detail") }} || ', which it has not done in recent weeks'
     end
 from dbml_step_facts s
 join dbml_activities a on a.activity_key = s.activity_key
+join dbml_case_facts c on c.case_key = s.case_key
+{{ join_profiles("c.process_key", "c.local_day", "s.activity_key") }}
 where s.case_key = :case_key and s.activity_key = :activity_key
     and not exists (select 1 from dbml_flags flag where flag.case_key = s.case_key and flag.kind = 'step_outlier');

@@ -1,5 +1,5 @@
 -- Predicts for a posted case, inside a transaction that is never committed.
-{% from "predictions/_columns.sql" import interval_ends, prediction_columns %}
+{% from "predictions/_columns.sql" import fit_past_profiles, interval_ends, prediction_columns, with_past_profiles %}
 {% set wait = wait_ms | default(0) | int %}
 
 -- name: process_key
@@ -35,10 +35,11 @@ select case_key from dbml_case_keys where process_key = :process_key and case_id
 
 -- name: predict
 {{ fill("dbml_work_estimates") }}
+{{ fit_past_profiles("dbml_work_estimates") }}
 select {{ prediction_columns() }}
 from (
     select e.*, {{ interval_ends("e", "own", "overall") }}
-    from dbml_work_estimates e
+    from ({{ with_past_profiles("dbml_work_estimates") }}) e
     left join dbml_calibration own on own.model_key = e.model_key and own.process_key = e.process_key
     left join dbml_calibration overall on overall.model_key = e.model_key and overall.process_key = 0
 ) s

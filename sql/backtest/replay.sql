@@ -1,7 +1,7 @@
 -- Replays history through the tick's features and model, in work tables alone.
 {% from "calibration/_conformal.sql" import pool, residual_columns %}
 {% from "calibration/_outcomes.sql" import fill_outcomes %}
-{% from "predictions/_columns.sql" import prediction_columns %}
+{% from "predictions/_columns.sql" import fit_past_profiles, prediction_columns, with_past_profiles %}
 
 -- name: cases
 select
@@ -71,16 +71,20 @@ where actual_ms is not null and remaining_ms is not null
 group by case_key
 order by case_key;
 
+-- name: profiles
+{{ fit_past_profiles("dbml_work_replay_scores") }}
+
 -- name: predictions
 select
     {{ prediction_columns() }},
     0 as is_stale,
+    {{ seconds("s.usual_ms") }} as usual_seconds,
     s.event_number,
     {{ seconds("s.elapsed_ms") }} as elapsed_seconds,
     {{ seconds("s.actual_ms") }} as actual_remaining_seconds,
     {{ seconds("s.baseline_ms") }} as baseline_remaining_seconds,
     {{ seconds("s.statistics_ms") }} as statistics_remaining_seconds
-from dbml_work_replay_scores s
+from ({{ with_past_profiles("dbml_work_replay_scores") }}) s
 join dbml_case_keys k on k.case_key = s.case_key
 join dbml_processes p on p.process_key = k.process_key
 order by p.process, s.started_ms, k.case_id, s.scored_ms, s.event_number;

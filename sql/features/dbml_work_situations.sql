@@ -15,7 +15,7 @@ with moments as {{ materialized }} (
 ),
 with_waits as {{ materialized }} (
     select
-        m.*, s.activity_key, s.standing, s.since_ms, s.usual_ms as usual_step_ms, s.left_ms,
+        m.*, s.activity_key, s.standing, s.since_ms, s.left_ms,
         case when coalesce(s.active_count, 0) = 0 and exists (
             select 1 from dbml_clean_events e
             where e.case_key = m.case_key and e.occurred_ms = m.last_moment_ms and e.event_number <= m.event_number
@@ -52,7 +52,6 @@ select
     m.activity_key,
     m.standing,
     m.since_ms,
-    m.usual_step_ms,
     coalesce(runs.run_count, 0) as run_count,
     runs.median_ms as usual_ms,
     -- What a scheduler would say: the mean of the last ten runs, less the time spent.

@@ -1,3 +1,26 @@
+{% from "history/_profile.sql" import join_profiles, on_weekday, request_profiles %}
+
+{# The usual time and the reason of estimate `s`, once its profiles are joined. #}
+{% macro usual_and_reason() -%}
+{% set usual = "case s.timed_activity_key when 0 then run.usual_ms else " ~ on_weekday("usual_ms") ~ " end" %}
+run.usual_ms,
+s.situation || case when step.usual_ms is null then '' else ', usually ' || {{ spoken(usual) }} end || s.basis as reason
+{%- endmacro %}
+
+{# Fits the profiles that ticks would have stored at the moments of `estimates`. #}
+{% macro fit_past_profiles(estimates) -%}
+{% call request_profiles() %}select distinct process_key, scored_ms as at_ms from {{ estimates }}{% endcall %}
+{{ run("history/profile#fit") }}
+{%- endmacro %}
+
+{# The rows of `estimates`, each with its usual time and reason by those profiles. #}
+{% macro with_past_profiles(estimates) -%}
+select s.*, {{ usual_and_reason() }}
+from {{ estimates }} s
+left join dbml_work_profile_requests asked on asked.process_key = s.process_key and asked.at_ms = s.scored_ms
+{{ join_profiles("s.process_key", "s.local_day", "s.timed_activity_key", "dbml_work_profiles", "as_of_ms = asked.as_of_ms") }}
+{%- endmacro %}
+
 {# The calibrated ends of the interval of estimate `s`, by the factors in `own`, or else in the model's `overall` row. #}
 {% macro interval_ends(s, own, overall) -%}
 {% set low = s ~ ".remaining_ms - " ~ s ~ ".below_ms * coalesce(" ~ own ~ ".low_factor, " ~ overall ~ ".low_factor, 1)" %}

@@ -50,21 +50,23 @@ select
     {{ at_least("s.above_ms", least_reach) }} as above_ms,
     {{ whole("s.estimate_ms") }} as statistics_ms,
     {{ whole("s.baseline_ms") }} as baseline_ms,
-    {{ whole("s.usual_ms") }} as usual_ms,
+    {{ day_number(local_ms("s.started_ms")) }} as local_day,
+    -- The reason is `situation`, then the usual time of this activity (0 is the whole run), then `basis`.
+    {{ bigint("case when s.state = 'blocked' then null when s.standing = 'active' then s.activity_key when s.standing is null then 0 end") }}
+        as timed_activity_key,
     case
         when s.state = 'blocked' and s.standing = 'error' then {{ activity }} || ' failed; the ETA assumes a restart now'
         when s.state = 'blocked' then 'stopped after an error; the ETA assumes a restart now'
         when s.standing = 'active' then {{ activity }} || ' has run ' || {{ spoken("s.since_ms") }}
-            || case when s.usual_step_ms is null then '' else ', usually ' || {{ spoken("s.usual_step_ms") }} end
         when s.standing is not null then {{ activity }} || ' ended ' || {{ spoken("s.since_ms") }} || ' ago'
         else 'has run ' || {{ spoken("s.elapsed_ms") }}
-            || case when s.usual_ms is null then '' else ', usually ' || {{ spoken("s.usual_ms") }} end
-    end || case
+    end as situation,
+    case
         when s.run_count = 0 then '; no history: this process has no finished run to give statistics yet'
         when s.model_key = 0 then '; from statistics of ' || {{ text("s.run_count") }}
             || case s.run_count when 1 then ' run' else ' runs' end || ', as no model covers this process'
         else ''
-    end as reason
+    end as basis
 from answers s
 left join dbml_activities a on a.activity_key = s.activity_key
 left join dbml_case_facts history on history.case_key = s.history_key

@@ -3,7 +3,8 @@
 {% from "health/_stale.sql" import is_stale %}
 select
     {{ prediction_columns("f") }},
-    {{ is_stale() }} as is_stale
+    {{ is_stale() }} as is_stale,
+    {{ seconds("s.usual_ms") }} as usual_seconds
 from dbml_latest_scores s
 join dbml_case_keys k on k.case_key = s.case_key
 join dbml_processes p on p.process_key = k.process_key

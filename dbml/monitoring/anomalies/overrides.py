@@ -75,10 +75,9 @@ def override_regime(database: Database, process: str, start: datetime | Literal[
         raise DbmlError(f"A regime cannot start at {start}: that is in the future, so no case would count.")
     with database.writing() as session:
         key = _find_process(session, process)
-        session.run("anomalies/regimes#add")
         set_by = DETECTOR if started_ms is None else USER
         session.run("anomalies/regimes#set", process_key=key, started_ms=started_ms, set_by=set_by)
-        session.run("anomalies/regimes#overrule" if start == "none" else "anomalies/regimes#trust", process_key=key)
+        session.run("anomalies/regimes#overrule", process_key=key, is_dismissed=int(start == "none"))
         update_regimes(session, [key], now_ms)
         return next((r for r in session.records(Regime, "anomalies/regimes#list") if r.process == process), None)
 

@@ -37,7 +37,6 @@ class Outlier:
     activity_key: int
     score: float
     oddity: str
-    usual_ms: int
     detail: str
 
 
@@ -61,7 +60,7 @@ def _outliers(rows: Sequence[Row[Any]]) -> Iterator[Outlier]:
             points = coordinates(steps)
             score = outlier_factor(points[:-1], points[-1])
             if score >= LEAST_FACTOR:
-                yield Outlier(case_key, activity_key, score, oddity[0], round(np.median(net_ms[:-1])), oddity[1])
+                yield Outlier(case_key, activity_key, score, *oddity)
 
 
 def coordinates(steps: Steps) -> Floats:

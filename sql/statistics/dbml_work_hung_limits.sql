@@ -1,4 +1,5 @@
 -- One row per changed process with enough history to tell a hung case.
+-- key: process_key
 {% from "statistics/_days.sql" import days_of_changed_processes, join_finished_cases %}
 {% from "statistics/_hung.sql" import hung_limits, long_ms %}
 with finished_counts as (
