@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+from compression import zstd
 from datetime import UTC, date, datetime, time
 
 import openpyxl
@@ -83,6 +84,8 @@ VARIANTS = {
     "log.CSV.GZ": gzip.compress(CLEAN.encode()),
     "log.csv.bz2": bz2.compress(CLEAN.encode(), 5),
     "log.csv.xz": lzma.compress(CLEAN.encode()),
+    "log.csv.zst": zstd.compress(CLEAN.encode()),
+    "unpacked already.csv.gz": CLEAN.encode(),
     "log.jsonl": "\n\n".join(map(json.dumps, RECORDS)).replace('"12345678901234567890"', "12345678901234567890"),
     "log.json": json.dumps(RECORDS, indent=2),
     "log.parquet": typed_frame().to_parquet(),

@@ -1,19 +1,17 @@
 """A file's bytes, unpacked, within the size limits."""
 
-import bz2
 import codecs
-import gzip
 import hashlib
-import lzma
+import os
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import chardet
+from xopen import xopen
 
 from dbml.errors import DbmlError
 from dbml.sources.limits import (
@@ -25,7 +23,6 @@ from dbml.sources.limits import (
     MEGABYTE,
 )
 
-UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 JSON_ARRAY_START = re.compile(rb"[\x80-\xff\s]*\[\s*[{\[\"]")
 # Unicode and the Windows code pages. With every encoding in play, a lone accent is often taken for DOS or Mac text.
@@ -74,7 +71,10 @@ def scan(path: Path) -> Content:
                 if not telling and (not block.isascii() or b"\0" in block):
                     lines = block.splitlines(keepends=True)
                     telling = b"".join(line for line in lines if not line.isascii() or b"\0" in line)
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+    except DbmlError:
+        raise
+    # Each format's library has an error class of its own.
+    except Exception as error:
         raise DbmlError(f"it cannot be read ({error}). Check the file, or copy or export it again.") from None
     if not head.strip():
         raise DbmlError("it is empty. Check the export that wrote it.")
@@ -113,8 +113,6 @@ def workbook_too_large() -> DbmlError:
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("rb") as raw:
-        magic = raw.peek(8)
-        unpack = next((unpack for mark, unpack in UNPACKERS.items() if magic.startswith(mark)), None)
-        with unpack(raw) if unpack else raw as stream:
-            yield stream
+    # Given no name, xopen goes by the content, as it must with a misnamed export.
+    with os.fdopen(os.open(path, os.O_RDONLY), "rb") as raw, xopen(raw, "rb", threads=0) as stream:
+        yield stream

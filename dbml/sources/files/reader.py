@@ -15,7 +15,7 @@ from dbml.sources.files.workbook import read_workbook
 from dbml.sources.files.xes import xes_batches
 from dbml.sources.options import LoadOptions
 
-PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
 @contextmanager
