@@ -121,7 +121,7 @@ class Estate:
         self.restart_rate = total("restart_count") / max(total("case_count"), 1)
         self.loss_rate = total("lost_count") / max(total("case_count"), 1)
         self.share_of_failures_lost = (total("lost_count") + 0.5) / (total("failure_count") + 2)
-        self.share_of_errors_waiting = min((total("restart_count") + 0.5) / (total("error_count") + 1), 1)
+        self.share_of_errors_waiting = min((total("restart_count") + 0.8) / (total("error_count") + 1), 1)
         waits = [seconds for own in habits.values() for seconds in own.restart_seconds]
         self.waits = (
             _waits(waits) if waits else from_log_knots((np.log(ASSUMED_WAIT_SECONDS) + WAIT_SPREAD * KNOTS).tolist())

@@ -20,31 +20,23 @@ with_waits as {{ materialized }} (
             select 1 from dbml_clean_events e
             where e.case_key = m.case_key and e.occurred_ms = m.last_moment_ms and e.event_number <= m.event_number
                 and e.event_type = 'error'
-        ) then 1 else 0 end as is_awaiting_restart
+        ) then 1 else 0 end as has_just_failed
     from moments m
     left join dbml_work_step_estimates s on s.moment_key = m.moment_key and s.lead_rank = 1
 ),
 with_age as (
     select
         m.*,
-        case when is_awaiting_restart = 1 then last_moment_ms else at_ms end - started_ms - restart_ms as elapsed_ms
+        case when has_just_failed = 1 or standing = 'error' then last_moment_ms else at_ms end - started_ms - restart_ms as elapsed_ms
     from with_waits m
 )
 select
     m.moment_key,
     case
-        when m.is_awaiting_restart = 1 then 'blocked'
-        -- Idle for unusually long, with a failed step that nobody has retried.
-        when m.standing <> 'active' and m.at_ms - m.last_moment_ms > {{ greatest(10 * minute_ms, "0.25 * coalesce(runs.median_ms, 0)") }}
-            and exists (
-                select 1 from dbml_attempts failed
-                where failed.case_key = m.case_key and failed.outcome = 'error' and failed.end_number <= m.event_number
-                    and not exists (
-                        select 1 from dbml_attempts retry
-                        where retry.case_key = failed.case_key and retry.activity_key = failed.activity_key
-                            and retry.start_number > failed.start_number and retry.start_number <= m.event_number
-                    )
-            ) then 'blocked'
+        when m.has_just_failed = 1 then 'blocked'
+        -- The other branches have ended since. The next of their steps gets a moment to start.
+        when m.standing = 'error' and m.at_ms - m.last_moment_ms > {{ greatest(minute_ms, "0.02 * coalesce(runs.median_ms, 0)") }}
+            then 'blocked'
         else 'running'
     end as state,
     m.elapsed_ms,

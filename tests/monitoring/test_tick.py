@@ -73,14 +73,16 @@ def test_a_run_that_outlasts_every_earlier_one_keeps_a_future_eta(nightly):
     assert predictions[2].delay_seconds > 570 * 60
 
 
-def test_a_blocked_case_assumes_a_restart_now(nightly):
+def test_a_blocked_case_keeps_its_work_left_and_is_late_by_its_wait(nightly):
     load(nightly, [*run("tonight", TONIGHT, STEPS)[:3], event("tonight", TONIGHT + 15, "error", "load")])
 
     soon, later = predict(nightly, 16), predict(nightly, 200)
 
     assert (soon.state, later.state) == ("blocked", "blocked")
     assert soon.remaining_seconds == later.remaining_seconds == pytest.approx(20 * 60, rel=0.02)
-    assert later.delay_seconds == pytest.approx(190 * 60, rel=0.02)
+    wait_seconds = (later.eta_at - later.scored_at).total_seconds() - later.remaining_seconds
+    assert wait_seconds > 0
+    assert later.delay_seconds == pytest.approx(190 * 60 + wait_seconds, rel=0.02)
 
 
 def test_an_unretried_failure_blocks_the_case_once_the_other_branch_has_long_been_idle(nightly):
