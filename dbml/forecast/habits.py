@@ -28,7 +28,7 @@ from dbml.times import HOUR_MS
 
 # Added before taking logarithms, since a lag may be zero.
 LAG_SHIFT_SECONDS = 10
-SHORTEST_RUN_MS = 1000
+SHORTEST_RUN_MS, LONGEST_PAUSE_MS = 1000, 60_000
 LAG_SPREAD, WAIT_SPREAD = 0.5, 1.0
 LEAST_GRACE_SECONDS = 300
 USUAL_LAG_POSITION = int(0.995 * SAMPLE_COUNT)
@@ -48,6 +48,8 @@ class Habits:
     restart_count: int = 0
     failure_count: int = 0
     lost_count: int = 0
+    # With more restart time than the pause that may follow an error in a run that carries on.
+    waited_count: int = 0
     restart_seconds: list[float] = field(default_factory=list)
     durations: Durations | None = None
     # From being due, with every parent finished, to starting. The second counts from a file's arrival as well.
@@ -85,6 +87,7 @@ def fit_habits(session: Session, process_key: int, now_ms: int) -> Habits:
         failure_count=int(has_failed.sum() - is_lost[0]),
         # The latest may still be restarted.
         lost_count=int(is_lost[1:].sum()),
+        waited_count=int((restart_ms > LONGEST_PAUSE_MS).sum()),
         restart_seconds=np.ceil(restart_ms[is_restarted][:KEPT_WAITS] / 1000).tolist(),
         durations=durations,
         lag_knots=_lag_knots([run.lag_ms for run in lags]),
@@ -121,7 +124,7 @@ class Estate:
         self.restart_rate = total("restart_count") / max(total("case_count"), 1)
         self.loss_rate = total("lost_count") / max(total("case_count"), 1)
         self.share_of_failures_lost = (total("lost_count") + 0.5) / (total("failure_count") + 2)
-        self.share_of_errors_waiting = min((total("restart_count") + 0.8) / (total("error_count") + 1), 1)
+        self.share_of_errors_waiting = min((total("waited_count") + 0.8) / (total("error_count") + 1), 1)
         waits = [seconds for own in habits.values() for seconds in own.restart_seconds]
         self.waits = (
             _waits(waits) if waits else from_log_knots((np.log(ASSUMED_WAIT_SECONDS) + WAIT_SPREAD * KNOTS).tolist())
@@ -142,7 +145,7 @@ class Outlook:
         self.restart_rate = (habits.restart_count + ESTATE_RUNS * estate.restart_rate) / runs
         self.loss_rate = (habits.lost_count + ESTATE_RUNS * estate.loss_rate) / runs
         # Some processes go on past an error, and never retry the step.
-        waiting = habits.restart_count + estate.share_of_errors_waiting
+        waiting = habits.waited_count + estate.share_of_errors_waiting
         self.share_of_errors_waiting = min(waiting / (habits.error_count + 1), 1)
         self.waits = _waits(habits.restart_seconds) if len(habits.restart_seconds) >= OWN_WAITS else estate.waits
         self.duration_factors = from_log_knots(habits.durations.knots) if habits.durations else UNKNOWN

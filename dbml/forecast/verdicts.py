@@ -9,8 +9,7 @@ from dbml.forecast.propagation import Estimate
 
 DOWN = frozenset({"blocked", "failed", "abandoned"})
 HOLDING = DOWN | {"blocked_upstream"}
-# A score knows only the work that is left.
-RESTART_NOW, USUAL_WAIT = "the ETA assumes a restart now", "the ETA counts the usual wait for a restart"
+USUAL_WAIT = "the ETA counts the usual wait for a restart"
 NO_HISTORY = "no history: this process has no finished run to go by"
 
 
@@ -94,8 +93,9 @@ def _of_case(run: Run, estimate: Estimate) -> tuple[str, int | None, str]:
         return run.outcome, run.closed_ms, f"{what}; {outlook}"
     if run.score is None:
         return "running", None, "not scored yet"
-    trouble_ms = run.score.last_moment_ms if run.score.state == "blocked" else None
-    return run.score.state, trouble_ms, run.score.reason.replace(RESTART_NOW, USUAL_WAIT)
+    if run.score.state == "blocked":
+        return "blocked", run.score.last_moment_ms, f"{run.score.reason}; {USUAL_WAIT}"
+    return run.score.state, None, run.score.reason
 
 
 def _of_ready_run(graph: Graph, run: Run, estimate: Estimate) -> tuple[str, int | None, str | None, str]:

@@ -44,14 +44,14 @@ s.state,
 {# With `forecast`, the alias of the case's row in the forecast, the times also count waits for a restart. #}
 {% macro prediction_columns(forecast=none) -%}
 {% macro figure(column, own) %}{{ "coalesce(%s.%s, %s)" % (forecast, column, own) if forecast else own }}{% endmacro %}
-{% set eta, reason = figure("eta_ms", "s.scored_ms + s.remaining_ms"), figure("reason", "s.reason") %}
+{% set eta = figure("eta_ms", "s.scored_ms + s.remaining_ms") %}
 {% set low, high = figure("low_ms", "s.scored_ms + s.low_ms"), figure("high_ms", "s.scored_ms + s.high_ms") %}
 {{ first_prediction_columns(eta) }},
 {{ utc_time(low) }} as eta_low_at,
 {{ utc_time(high) }} as eta_high_at,
 100 * {{ real("s.elapsed_ms") }} / (s.elapsed_ms + s.remaining_ms) as percent_complete,
 {{ seconds(eta ~ " - s.started_ms - s.usual_ms") }} as delay_seconds,
-{{ reason }} as reason,
+s.reason,
 nullif(s.model_key, 0) as model_id,
 {{ local_time("s.scored_ms") }} as scored_local,
 {{ local_time(eta) }} as eta_local,

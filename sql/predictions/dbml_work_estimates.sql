@@ -55,8 +55,8 @@ select
     {{ bigint("case when s.state = 'blocked' then null when s.standing = 'active' then s.activity_key when s.standing is null then 0 end") }}
         as timed_activity_key,
     case
-        when s.state = 'blocked' and s.standing = 'error' then {{ activity }} || ' failed; the ETA assumes a restart now'
-        when s.state = 'blocked' then 'stopped after an error; the ETA assumes a restart now'
+        when s.state = 'blocked' and s.standing = 'error' then {{ activity }} || ' failed'
+        when s.state = 'blocked' then 'stopped after an error'
         when s.standing = 'active' then {{ activity }} || ' has run ' || {{ spoken("s.since_ms") }}
         when s.standing is not null then {{ activity }} || ' ended ' || {{ spoken("s.since_ms") }} || ' ago'
         else 'has run ' || {{ spoken("s.elapsed_ms") }}

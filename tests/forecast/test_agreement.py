@@ -61,7 +61,7 @@ def test_the_range_and_the_probability_agree(database, tmp_path, seed):
         assert_agrees(forecast)
         seen |= set(forecast["state"])
         both = select(database, "select * from dbml_predictions").merge(forecast, on="case_key", suffixes=("", "_f"))
-        for column in [*TIMES, "reason"]:
+        for column in TIMES:
             assert both[column].tolist() == both[f"{column}_f"].tolist()
     assert seen == STATES
 
@@ -73,7 +73,7 @@ def test_a_blocked_run_counts_the_wait_with_or_without_a_schedule(database):
     assert prediction.remaining_seconds <= 3600
     assert prediction.eta_at == run.eta_at > at(11, "04:52") + timedelta(seconds=prediction.remaining_seconds)
     assert prediction.delay_seconds == pytest.approx((run.eta_at - at(11, "05:00")).total_seconds(), abs=60)
-    assert "the ETA counts the usual wait for a restart" in prediction.reason
+    assert "the ETA counts the usual wait for a restart" in run.reason
 
 
 def test_a_sound_run_keeps_the_times_of_its_score(database):

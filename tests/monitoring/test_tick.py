@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from dbml import times
+from dbml.database.session import as_utc
 from dbml.errors import DbmlError
 from dbml.monitoring import tick
 from dbml.monitoring.tick import score
@@ -80,7 +81,7 @@ def test_a_blocked_case_keeps_its_work_left_and_is_late_by_its_wait(nightly):
 
     assert (soon.state, later.state) == ("blocked", "blocked")
     assert soon.remaining_seconds == later.remaining_seconds == pytest.approx(20 * 60, rel=0.02)
-    wait_seconds = (later.eta_at - later.scored_at).total_seconds() - later.remaining_seconds
+    wait_seconds = (as_utc(later.eta_at) - as_utc(later.scored_at)).total_seconds() - later.remaining_seconds
     assert wait_seconds > 0
     assert later.delay_seconds == pytest.approx(190 * 60 + wait_seconds, rel=0.02)
 

@@ -20,8 +20,9 @@ MIDDLE = STEP_SAMPLE_COUNT // 2
 # A step that is less likely than this is listed only if it has a deadline.
 LEAST_RUN_PROBABILITY = 0.02
 # Up to this share of the time left, the score and the steps differ by chance, and only the last steps give way.
-CHANCE_DIFFERENCE, LAST_STEPS_POWER = 0.5, 8
-SPREAD_POWER = 1
+CHANCE_DIFFERENCE, LAST_STEPS_POWER = 0.5, 20
+# The steps' spread goes half of the way to that of the score, once their ratio is within these limits.
+WIDENING_LIMITS = 0.6, 4
 # How far through the remaining work each sample meets its trouble, if it has any. The golden ratio spreads them evenly.
 TROUBLE_SHARES = (np.arange(STEP_SAMPLE_COUNT) * 0.618034 % 1).astype(np.float32)
 
@@ -48,7 +49,7 @@ def estimate_steps(
     number: int, run: Run, whole: RunSamples, steps: StepSamples, progress: Progress, now_ms: int, level: float
 ) -> list[StepForecast]:
     picks, shown = _picks(whole.finishes, level)
-    starts, ends = _fitted(steps, RunSamples(*(samples[picks] for samples in whole)))
+    starts, ends = _fitted(steps, RunSamples(*(samples[picks] for samples in whole)), shown)
     deadlines = [run.step_deadlines.get(key) for key in steps.activity_keys]
     misses: dict[int, float] = {}
     for place, deadline_ms in enumerate(deadlines):
@@ -97,23 +98,33 @@ def _picks(finishes: Samples, level: float) -> tuple[NDArray[np.intp], list[int]
     return finishes.argsort()[positions], places
 
 
-def in_step_order(steps: StepSamples, work: Samples) -> NDArray[np.intp]:
-    """For each sample of the steps, the sample of the run that has the same rank."""
-    return work.argsort()[steps.run_ends.argsort().argsort()]
-
-
-def _fitted(steps: StepSamples, whole: RunSamples) -> tuple[Samples, Samples]:
-    work, waits, finishes = (samples[in_step_order(steps, whole.work)] for samples in whole)
-    own = np.maximum(steps.run_ends, 1e-3)
-    own_middle = np.median(own)
-    by_chance = np.clip(np.median(work) - own_middle, -CHANCE_DIFFERENCE * own_middle, CHANCE_DIFFERENCE * own_middle)
+def _fitted(steps: StepSamples, whole: RunSamples, shown: list[int]) -> tuple[Samples, Samples]:
+    """The steps' starts and ends, with each sample beside the run's sample of the same rank."""
+    order = whole.work.argsort()[steps.run_ends.argsort().argsort()]
+    work, waits, finishes = (samples[order] for samples in whole)
+    middle, low, high = np.sort(work)[shown]
+    own_middle, own_low, own_high = np.sort(steps.run_ends)[shown]
+    # The score's interval is calibrated on how past runs turned out, so it says how far to trust the steps' spread.
+    below = np.sqrt(np.clip((middle - low + 1) / (own_middle - own_low + 1), *WIDENING_LIMITS))
+    above = np.sqrt(np.clip((high - middle + 1) / (own_high - own_middle + 1), *WIDENING_LIMITS))
+    chance = CHANCE_DIFFERENCE * own_middle
+    real_difference = middle - own_middle - np.clip(middle - own_middle, -chance, chance)
     is_held = _held_steps(steps)[:, None]
 
+    def widened(times: Samples) -> Samples:
+        middles = np.partition(times, MIDDLE)[..., MIDDLE, None]
+        return np.maximum(middles + (times - middles) * np.where(times < middles, below, above), times / 4)
+
+    own = np.maximum(widened(steps.run_ends), 1e-3)
+
     def fit(times: Samples) -> Samples:
-        shares = np.minimum(times / own, 1)
-        moved = times + (work - own - by_chance) * shares**SPREAD_POWER + by_chance * shares**LAST_STEPS_POWER
+        shares = np.minimum(times / np.maximum(steps.run_ends, 1e-3), 1)
+        times = widened(times)
+        moved = times + real_difference * shares + (work - own - real_difference) * shares**LAST_STEPS_POWER
         moved = np.minimum(np.maximum(moved, np.minimum(times, shares * work) / 2), work)
-        moved += waits * (is_held | (shares >= 1)) + (finishes - work - waits) * (shares > TROUBLE_SHARES)
+        moved += waits * (is_held if is_held.any() else shares >= 1) + (finishes - work - waits) * (
+            shares > TROUBLE_SHARES
+        )
         return np.asarray(moved, np.float32)
 
     return fit(steps.starts), fit(steps.ends)

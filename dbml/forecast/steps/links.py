@@ -15,8 +15,9 @@ from dbml.forecast.draws import Flags, Floats, row_medians
 # One run in this many may break the order, as when someone starts a step by hand.
 RUNS_PER_EXCEPTION = 20
 LEAST_RUNS, LEAST_TIMES_LAST = 5, 2
-# A step follows its parents promptly if it waits at most this long, or this share of the time that they took.
-PROMPT_SECONDS, PROMPT_SHARE = 5, 0.1
+# A step follows its parents promptly if it waits for a tenth of the time that they took, or for a scheduler's delay:
+# a small share of the run, within these limits.
+PROMPT_SHARE, SCHEDULER_SHARE, SCHEDULER_SECONDS = 0.1, 0.03, (5, 60)
 
 
 class StepLink(NamedTuple):
@@ -58,7 +59,7 @@ def learn_links(starts: Floats, ends: Floats, is_retried: Flags) -> list[StepLin
         last_counts[steps, last] += has_parent
         ready[has_parent, run] = ends[last[has_parent], run]
 
-    is_led, is_timed = _how_steps_start(starts, ready)
+    is_led, is_timed = _how_steps_start(starts, ready, float(np.median(np.nanmax(ends, axis=0, initial=0))))
     is_sure = (support >= LEAST_RUNS) & (last_counts >= LEAST_TIMES_LAST + 4 * broken) & is_led[:, None]
     is_link = (last_counts > 0) & ~is_timed[:, None]
     _tie_loose_ends(is_link, precedes & ~is_timed[:, None], row_medians(starts))
@@ -68,12 +69,14 @@ def learn_links(starts: Floats, ends: Floats, is_retried: Flags) -> list[StepLin
     ]
 
 
-def _how_steps_start(starts: Floats, ready: Floats) -> tuple[Flags, Flags]:
+def _how_steps_start(starts: Floats, ready: Floats, run_seconds: float) -> tuple[Flags, Flags]:
     """Which steps plainly start when their parents are done, and which at a time of their own."""
     starts = np.where(np.isnan(ready), np.nan, starts)
     lags = starts - ready
     lag, start_spread = row_medians(lags), _spread(starts)
-    is_prompt = lag <= np.maximum(PROMPT_SECONDS, PROMPT_SHARE * row_medians(ready))
+    is_prompt = lag <= np.maximum(
+        PROMPT_SHARE * row_medians(ready), np.clip(SCHEDULER_SHARE * run_seconds, *SCHEDULER_SECONDS)
+    )
     is_timed = (start_spread < 0.5 * _spread(ready)) & (lag > 0)
     return (is_prompt | (_spread(lags) < 0.7 * start_spread)) & ~is_timed, is_timed
 

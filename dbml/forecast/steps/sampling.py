@@ -16,18 +16,20 @@ from dbml.forecast.steps.progress import Progress
 
 STEP_SAMPLE_COUNT = 200
 EVEN_SHARES = (np.arange(STEP_SAMPLE_COUNT) + 0.5) / STEP_SAMPLE_COUNT
+# A Gumbel distribution around its median: a run is more often much slower than much faster.
+SKEWED = np.log(np.log(2) / -np.log(EVEN_SHARES)).astype(np.float32)
 # Differences well under this share of a run's length do not tell two runs apart.
 SLACK_SHARE = 0.07
 # A run this many back weighs a quarter of the latest. At today's levels it ages half as fast.
-QUARTER_WEIGHT_AGE = 15
+QUARTER_WEIGHT_AGE = 10
 OVERRUN_DISTANCE = 3
 # The pace counts as if this many steps had gone as they did in the past run.
-PACE_PRIOR_STEPS = 5
-LARGEST_PACE = 1.2
+PACE_PRIOR_STEPS = 3
+LARGEST_PACE = 1.5
 # Pace stretches a step up to this many times the typical step. Beyond that, a step is waiting rather than working.
 PACED_LENGTH = 30
 # No run repeats another: a sample takes this share of its steps from other runs, and varies by these factors.
-BORROWED_SHARE, RUN_NOISE, STEP_NOISE = 0.15, 0.05, 0.1
+BORROWED_SHARE, RUN_NOISE, STEP_NOISE = 0.15, 0.07, 0.1
 # A step that has outlasted its history goes on for about this share of its time so far.
 OVERRUN_SHARE = 0.3
 # History rules on what is left of a step only while the runs that it has not outlasted weigh well over this.
@@ -76,7 +78,7 @@ def sample_steps(history: StepHistory, now: Situation, longer: Mapping[int, floa
     shape = len(rows), STEP_SAMPLE_COUNT
     lenders = chosen[rng.integers(STEP_SAMPLE_COUNT, size=shape)]
     sources = np.where(rng.random(shape, np.float32) < BORROWED_SHARE, lenders, chosen)
-    noise = np.exp(STEP_NOISE * rng.standard_normal(shape, np.float32) + RUN_NOISE * rng.standard_normal(shape[1]))
+    noise = (1 + STEP_NOISE * rng.standard_normal(shape, np.float32)) * rng.permutation(np.exp(RUN_NOISE * SKEWED))
     paced = np.minimum(scenarios[rows], PACED_LENGTH * _typical_step(history))
     scenarios = scenarios[rows] + paced * (paces - 1)
     durations = np.take_along_axis(scenarios, sources, axis=1) * noise
