@@ -45,6 +45,7 @@ def replay_steps(database: Database, moments: pd.DataFrame) -> pd.DataFrame:
     with database.reading() as session:
         batches = in_batches(moments_at_times(*(moments[column].to_numpy(np.int64) for column in NODE[:2])))
         replay(session, active_model(session), batches)
+        session.run("backtest/replay#profiles")
         for at_ms in sorted(set(moments["at_ms"])):
             forecast = compute_forecast(read_inputs(session, at_ms, "replayed", fits))
             rows += [

@@ -72,4 +72,5 @@ def forecast_as_of(database: Database, moment: datetime) -> Forecast:
     with database.reading() as session:
         keys = np.fromiter(session.result("forecast/graph#open_cases", now_ms=now_ms).scalars(), np.int64)
         replay(session, active_model(session), [moments_at_times(keys, np.full_like(keys, now_ms))])
+        session.run("backtest/replay#profiles")
         return compute_forecast(read_inputs(session, now_ms, "replayed"))

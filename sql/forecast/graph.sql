@@ -2,7 +2,9 @@
 {% from "schedules/_rules.sql" import case_of_run, first_start_of_run %}
 {% from "events/_rules.sql" import note_types %}
 {% set is_replayed = source is defined and source == "replayed" %}
-{% set scores = "(select * from dbml_work_replay_scores where scored_ms = :now_ms)" if is_replayed else "dbml_latest_scores" %}
+{% from "predictions/_columns.sql" import with_past_profiles %}
+{% set replayed = with_past_profiles("(select * from dbml_work_replay_scores where scored_ms = :now_ms)") %}
+{% set scores = "(" ~ replayed ~ ")" if is_replayed else "dbml_latest_scores" %}
 
 -- name: open_cases
 select case_key from dbml_case_facts c
