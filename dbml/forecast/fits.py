@@ -35,7 +35,7 @@ class FitReader:
         if not process_keys:
             return {}
         wanted = {
-            key: max(row.changed_ms or 0, row.finished_ms or 0)
+            key: max(row.ended_ms or 0, row.finished_ms or 0)
             for key, row in self.moments.items()
             if key in process_keys or (row.finished_ms or 0) > self.now_ms - DAY_MS
         }
@@ -46,7 +46,7 @@ class FitReader:
                     known[key] = fitted_ms, Habits.from_bytes(bytes(content))
                     stale.remove(key)
         for key in stale:
-            known[key] = wanted[key], fit_habits(self.session, key, self.now_ms)
+            known[key] = wanted[key], fit_habits(self.session, key, wanted[key])
         self.fits.new_habits |= stale
         return {key: known[key][1] for key in sorted(wanted)}
 

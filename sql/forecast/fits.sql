@@ -1,17 +1,16 @@
--- What has been fitted to each process's history. A fit holds until the moment that it was fitted to is no longer the latest.
-{% macro latest_case(column, order) -%}
-(
-    select {{ column }} from dbml_case_facts c where c.process_key = p.process_key and c.{{ order }} <= :now_ms
-    order by c.{{ order }} desc {{ first_rows(1) }}
-)
-{%- endmacro %}
+-- What has been fitted to each process's history. A fit is as of the end of a case, and holds until another ends.
 
 -- name: moments
--- One row per process: when its latest run had started and ended, and when one had last finished, as of :now_ms.
+-- One row per process: when its latest case to close had ended, and when one had last finished, as of :now_ms.
 select
     p.process_key,
-    {{ latest_case("case when c.ended_ms <= :now_ms then c.ended_ms else c.started_ms end", "started_ms") }} as changed_ms,
-    {{ latest_case("c.past_ended_ms", "past_ended_ms") }} as finished_ms,
+    (
+        select c.ended_ms from dbml_case_facts c
+        where c.process_key = p.process_key and c.started_ms <= :now_ms and c.ended_ms + 0 <= :now_ms
+        order by c.started_ms desc {{ first_rows(1) }}
+    ) as ended_ms,
+    (select max(c.past_ended_ms) from dbml_case_facts c where c.process_key = p.process_key and c.past_ended_ms <= :now_ms)
+        as finished_ms,
     steps.fitted_ms as steps_fitted_ms
 from dbml_processes p
 left join dbml_forecast_fits steps on steps.process_key = p.process_key and steps.kind = 'steps';

@@ -62,6 +62,14 @@ def test_a_retired_step_is_bridged_and_an_optional_one_is_not(database):
     assert learned(database) == {("b", "a"), ("maybe", "b"), ("c", "maybe")}
 
 
+def test_steps_that_are_logged_at_one_moment_do_not_wait_for_each_other(database):
+    days = range(1, 11)
+    events = [("01:00", "a", "complete"), ("01:00", "b", "complete"), ("01:30", None, "case_end")]
+    load_log(database, *(rows_of(day, *events) for day in days))
+    tick(database, at(11))
+    assert learned(database) == set()
+
+
 def test_given_links_replace_the_learned_ones(database):
     graph = {"a": (5, []), "b": (30, []), "c": (5, ["b"])}
     load_log(database, graph_runs(graph, range(1, 11)), rows_of(11, ("01:00", "a", "start"), ("01:00", "b", "start")))

@@ -92,6 +92,11 @@ def test_the_chance_of_running_follows_weekdays_changes_and_the_path_taken(datab
     assert set(steps_at(database, at(26, "01:01"))[1].index) == {"a", "new", "maybe", "z"}
 
 
+def test_a_step_that_no_finished_run_had_gets_an_eta(database):
+    load_log(database, graph_runs(UNEVEN, range(1, 11)), rows_of(11, *BRANCHES_STARTED, ("01:12", "audit", "start")))
+    assert at(11, "01:15") < steps_at(database, at(11, "01:15"))[1]["eta_at"]["audit"] < at(11, "01:35")
+
+
 def test_steps_with_no_logged_start_or_no_history(database):
     chain = {"a": (10, []), "b": (10, ["a"]), "c": (10, ["b"]), "d": (10, ["c"])}
     ends = [row for row in graph_runs(chain, range(1, 12), noise=0.02) if row[4] != "start"]

@@ -1,7 +1,7 @@
 """A process's latest finished runs, step by step, in the form that sampling needs."""
 
 import io
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +18,7 @@ RUN_COUNT = 50
 MOST_STEPS = 2000
 # A step's level at a run is its median over this many runs on each side.
 LEVEL_REACH = 4
-# A step counts as added, or as retired, once its absence would otherwise be this unlikely.
+# A step counts as added, or as retired, once its absence before or since would otherwise be this unlikely.
 UNLIKELY = 0.01
 LEAST_DAYS_FOR_WEEKDAYS = 14
 
@@ -63,16 +63,34 @@ class StepHistory:
             parents[step].append(parent)
         return parents
 
+    def with_steps(self, activity_keys: list[int]) -> Self:
+        """With steps that no finished run had. Each waits for nothing, and may take as long as any other step."""
+        if not activity_keys:
+            return self
+        shape = len(activity_keys), len(self.tails)
+        shares = np.random.default_rng(0).permutation((np.arange(shape[1]) + 0.5) / shape[1])
+        durations = np.broadcast_to(np.quantile(self.current_durations, shares).astype(np.float32), shape)
+        return replace(
+            self,
+            activity_keys=np.append(self.activity_keys, activity_keys),
+            lags=np.vstack([self.lags, np.zeros(shape, np.float32)]),
+            durations=np.vstack([self.durations, durations]),
+            current_durations=np.vstack([self.current_durations, durations]),
+            is_present=np.vstack([self.is_present, np.ones(shape, bool)]),
+            by_weekday=np.vstack([self.by_weekday, np.full((shape[0], 7), -1, np.int8)]),
+        )
+
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        for field in fields(self):
-            np.save(buffer, getattr(self, field.name))
+        """As one record, since reading an array's header costs more than its values."""
+        values = {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+        layout = np.dtype([(name, value.dtype, value.shape) for name, value in values.items()])
+        np.save(buffer := io.BytesIO(), np.array(tuple(values.values()), layout))
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        buffer = io.BytesIO(content)
-        return cls(*(np.load(buffer)[()] for _ in fields(cls)))
+        record = np.load(io.BytesIO(content))
+        return cls(*(record[field.name].copy()[()] for field in fields(cls)))
 
 
 def fit_steps(session: Session, process_key: int, now_ms: int) -> tuple[StepHistory | None, list[StepDependency]]:
@@ -158,7 +176,7 @@ def _presence_now(is_present: Flags) -> Flags:
     run_count, counts = is_present.shape[1], is_present.sum(axis=1)
     runs_since, runs_before = is_present.argmax(axis=1), is_present[:, ::-1].argmax(axis=1)
     absence = 1 - (counts + 1) / (run_count - runs_since - runs_before + 2)
-    is_added = absence**runs_before < UNLIKELY
+    is_added = (1 - runs_before / run_count) ** counts < UNLIKELY
     columns = np.arange(run_count) % np.where(is_added, run_count - runs_before, run_count)[:, None]
     return np.asarray(np.take_along_axis(is_present, columns, axis=1) & (absence**runs_since >= UNLIKELY)[:, None])
 

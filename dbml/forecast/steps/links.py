@@ -43,10 +43,11 @@ def learn_links(starts: Floats, ends: Floats, is_retried: Flags) -> list[StepLin
         return after
 
     runs = range(starts.shape[1])
-    support, broken = np.zeros((2, len(starts), len(starts)), np.int16)
+    support, broken, tied = np.zeros((3, len(starts), len(starts)), np.int16)
     for run in runs:
         is_after = follows(run)
         support += is_after
+        tied += starts[:, run, None] == starts[:, run]
         # A step that was run again later says nothing against the order.
         broken += ~is_after & is_present[:, run, None] & (is_present[:, run] & ~is_retried[:, run])
     precedes = (support > 0) & (broken <= (support + broken) // RUNS_PER_EXCEPTION)
@@ -60,7 +61,9 @@ def learn_links(starts: Floats, ends: Floats, is_retried: Flags) -> list[StepLin
         ready[has_parent, run] = ends[last[has_parent], run]
 
     is_led, is_timed = _how_steps_start(starts, ready, float(np.median(np.nanmax(ends, axis=0, initial=0))))
-    is_sure = (support >= LEAST_RUNS) & (last_counts >= LEAST_TIMES_LAST + 4 * broken) & is_led[:, None]
+    together = is_present.astype(np.float32) @ is_present.T.astype(np.float32)
+    is_shown = (support >= LEAST_RUNS) & (2 * (support - tied) > together)
+    is_sure = is_shown & (last_counts >= LEAST_TIMES_LAST + 4 * broken) & is_led[:, None]
     is_link = (last_counts > 0) & ~is_timed[:, None]
     _tie_loose_ends(is_link, precedes & ~is_timed[:, None], row_medians(starts))
     return [

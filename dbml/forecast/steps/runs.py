@@ -7,7 +7,7 @@ from dbml.forecast.fits import FitReader
 from dbml.forecast.graph import Graph, Run
 from dbml.forecast.propagation import RunSamples
 from dbml.forecast.steps.estimates import StepForecast, estimate_steps
-from dbml.forecast.steps.history import StepHistory
+from dbml.forecast.steps.history import MOST_STEPS, StepHistory
 from dbml.forecast.steps.progress import read_progress
 from dbml.forecast.steps.sampling import Situation, sample_steps
 from dbml.times import DAY_MS
@@ -44,7 +44,10 @@ def read_run_steps(session: Session, now_ms: int, run: Run, fits: FitReader) -> 
         is_stopped=run.outcome is not None or (run.score is not None and run.score.state == "blocked"),
         seed=abs(hash((run.process_key, run.scheduled_ms))),
     )
-    return StepInputs(fits.steps(run.process_key), situation)
+    if history := fits.steps(run.process_key):
+        new = [key for key, step in situation.progress.items() if step.state != "finished" and key not in history.rows]
+        history = history.with_steps(new[:MOST_STEPS])
+    return StepInputs(history, situation)
 
 
 def forecast_steps(
