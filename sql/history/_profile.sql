@@ -4,6 +4,7 @@
 {% set counted_runs = 100 %}
 {% set recent_runs = 30 %}
 {% set latest_runs = 9 %}
+{% set refit_every_ms = 6 * 3600000 %}
 
 {# Times are compared as logarithms. The added second absorbs the rounding of short ones. #}
 {% macro log_time(ms) %}ln({{ real(ms ~ " + 1000") }}){% endmacro %}
@@ -14,7 +15,7 @@
 {#
 Fills dbml_work_profile_requests from the caller's select of distinct process_key and at_ms. history/profile#fit follows.
 A profile is as of the latest finish. So that a busy process is not fitted at every tick, after its first day only the
-first finish of each hour counts as that.
+first finish in each six hours counts as that.
 #}
 {% macro request_profiles() -%}
 {% macro finish(aggregate, condition) %}(
@@ -28,7 +29,7 @@ with finishes as {{ materialized }} (
 select
     process_key, at_ms,
     case when {{ finish("min", "< wanted.latest_ms - " ~ day_ms) }} is null then latest_ms
-        else {{ finish("min", ">= wanted.latest_ms - abs(" ~ remainder("wanted.latest_ms", hour_ms) ~ ")") }}
+        else {{ finish("min", ">= wanted.latest_ms - abs(" ~ remainder("wanted.latest_ms", refit_every_ms) ~ ")") }}
     end
 from finishes wanted;
 {%- endmacro %}
