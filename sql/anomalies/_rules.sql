@@ -9,7 +9,7 @@
 {% set least_slow_ratio = 1.5 %}
 {# Higher, or the return to normal after a few slow runs would be flagged. #}
 {% set least_fast_ratio = 2 %}
-{% set least_step_ratio = 1.8 %}
+{% set least_step_ratio = 1.7 %}
 {% set least_run_gap_ms = 10000 %}
 {% set brief_step_ms = 5000 %}
 {% macro least_step_gap(usual_ms, usual_run_ms) -%}

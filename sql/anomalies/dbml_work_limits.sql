@@ -43,7 +43,7 @@ steps as (
     select
         process_key, activity_key, {{ spread("residual") }} as plain_spread, {{ spread("residual - log_pace") }} as paced_spread,
         -- A case's false alarms are shared out among its steps by their length, so a small step needs more evidence.
-        (1.8 + 0.3 * ln({{ real("sum(usual_ms + 1000) over (partition by process_key)") }} / (usual_ms + 1000))) * (1 + 3.0 / count(*))
+        (1.5 + 0.3 * ln({{ real("sum(usual_ms + 1000) over (partition by process_key)") }} / (usual_ms + 1000))) * (1 + 3.0 / count(*))
             as deviations
     from step_residuals
     group by process_key, activity_key, usual_ms
