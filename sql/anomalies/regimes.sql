@@ -1,6 +1,7 @@
 -- Lasting changes in a process's durations. Statistics leave out the cases that started before one.
-{% from "statistics/_history.sql" import is_comparable %}
-{% set known_runs = "dbml_case_facts where process_key = :process_key and state = 'finished' and ended_ms <= :now_ms and net_ms > 0 and " ~ is_comparable %}
+{% from "history/_profile.sql" import counts_by, refit_every_ms %}
+{% set known_runs = "dbml_case_facts where process_key = :process_key and " ~ counts_by(":now_ms") %}
+{% set log_net = "ln(" ~ real("past_net_ms") ~ ")" %}
 
 -- name: due
 -- Each process has its own two minutes of the day, so that no one tick looks at them all. One with no new run is skipped.
@@ -8,7 +9,7 @@
 select process_key
 from dbml_processes
 where profiled_ms is not null and (regime_checked_ms is null or (
-    {{ half_day(bigint(":now_ms")) }} <> {{ half_day("regime_checked_ms") }} and profiled_ms > {{ least("regime_checked_ms", ":now_ms") }} - {{ hour_ms }}
+    {{ half_day(bigint(":now_ms")) }} <> {{ half_day("regime_checked_ms") }} and profiled_ms > {{ least("regime_checked_ms", ":now_ms") }} - {{ refit_every_ms }}
 ));
 
 -- name: stored
@@ -18,13 +19,13 @@ select
 from dbml_processes;
 
 -- name: days
-select local_day, avg(ln({{ real("net_ms") }})) as log_net, min(started_ms) as first_started_ms, max(ended_ms) as last_ended_ms
+select local_day, avg({{ log_net }}) as log_net, min(started_ms) as first_started_ms, max(past_ended_ms) as last_ended_ms
 from {{ known_runs }} and started_ms >= :from_ms
 group by local_day
 order by local_day;
 
 -- name: runs
-select started_ms, local_day, ln({{ real("net_ms") }}) as log_net
+select started_ms, local_day, {{ log_net }} as log_net
 from {{ known_runs }} and started_ms between :from_ms and :to_ms
 order by started_ms, case_key;
 
@@ -40,7 +41,7 @@ where reason = 'outlier' and case_key in (
 
 -- name: checked
 {% macro level(from_ms, to_ms) %}(
-    select exp(avg(ln({{ real("net_ms") }}))) from {{ known_runs }}
+    select exp(avg({{ log_net }})) from {{ known_runs }}
         and started_ms between regime_started_ms + {{ bigint(from_ms) }} and regime_started_ms + {{ bigint(to_ms) }}
 ){% endmacro %}
 update dbml_processes

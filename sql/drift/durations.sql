@@ -2,7 +2,7 @@
 -- One yardstick is the runs of the same weekday. The other, where rows are counted, is what so many rows usually take.
 -- Runs of a and of b have times left that are 1 - a / b apart in total variation, so that is the distance.
 {% from "drift/_noise.sql" import root, student_t %}
-{% from "statistics/_history.sql" import is_comparable %}
+{% from "history/_profile.sql" import counts_by, from_log, log_time %}
 {% set recent_days = 3 %}
 {% set level_days = 28 %}
 {% set least_degrees = 10 %}
@@ -11,18 +11,17 @@
 insert into dbml_work_drift_runs
 select
     process_key,
-    case when ended_ms > :start_ms then 1 else 0 end,
-    {{ quotient(":end_ms - ended_ms", day_ms) }},
+    case when past_ended_ms > :start_ms then 1 else 0 end,
+    {{ quotient(":end_ms - past_ended_ms", day_ms) }},
     {{ weekday("local_day") }},
-    -- The extra second keeps a run of one second from doubling.
-    ln({{ real("net_ms + 1000") }}),
+    {{ log_time("past_net_ms") }},
     (
-        select case when sum(s.row_count) > 0 then ln({{ real("sum(s.row_count)") }}) end
+        select case when sum(s.past_row_count) > 0 then ln({{ real("sum(s.past_row_count)") }}) end
         from dbml_step_facts s where s.case_key = dbml_case_facts.case_key
     )
 from dbml_case_facts
-where ended_ms > :reference_start_ms and ended_ms <= :end_ms and (ended_ms <= :reference_end_ms or ended_ms > :start_ms)
-    and state = 'finished' and net_ms > 0 and {{ is_comparable }};
+where process_key in (select process_key from dbml_processes) and past_ended_ms > :reference_start_ms
+    and (past_ended_ms <= :reference_end_ms or past_ended_ms > :start_ms) and {{ counts_by(":end_ms") }};
 {{ analyze("dbml_work_drift_runs") }}
 
 {% macro usual(value, group) %}avg(case when is_recent = 0 then {{ value }} end) over (partition by {{ group }}){% endmacro %}
@@ -86,8 +85,8 @@ select
     case when s.degrees >= {{ least_degrees }}
         then 1 - exp(-{{ greatest(margin, "ln(" ~ real(least_ratio) ~ ")") }})
     end as noise_limit,
-    exp(s.log_net) / 1000 - 1 as recent_value,
-    {{ greatest("exp(s.log_net - s.shift) / 1000 - 1", "0") }} as reference_value
+    {{ seconds(from_log("s.log_net")) }} as recent_value,
+    {{ seconds(from_log("s.log_net - s.shift")) }} as reference_value
 from processes s
 join dbml_processes p on p.process_key = s.process_key
 order by p.process, s.is_by_rows;

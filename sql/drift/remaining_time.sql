@@ -1,5 +1,5 @@
 -- What a drift check of the remaining-time model reads.
-{% from "statistics/_history.sql" import is_comparable %}
+{% from "history/_profile.sql" import counts_by %}
 
 -- name: latest_outcome
 select max(ended_ms) from dbml_case_facts where ended_ms <= :now_ms;
@@ -8,8 +8,7 @@ select max(ended_ms) from dbml_case_facts where ended_ms <= :now_ms;
 -- A case belongs to the week in which it finished. By their starts, the latest cases would all be short ones.
 select case_key, started_ms, past_ended_ms as ended_ms
 from dbml_case_facts
-where ended_ms > :from_ms and past_ended_ms > :from_ms and past_ended_ms <= :until_ms and past_net_ms > 0
-    and {{ is_comparable }}
+where ended_ms > :from_ms and past_ended_ms > :from_ms and {{ counts_by(":until_ms") }}
 order by case_key;
 
 -- name: live_errors

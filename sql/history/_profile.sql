@@ -1,4 +1,8 @@
 {# What is usual for a process and its steps. docs/anomalies.md explains the rules. #}
+{% from "statistics/_history.sql" import is_comparable %}
+
+{# Whether a row of dbml_case_facts tells what was usual at that time: for the profile, drift and lasting changes alike. #}
+{% macro counts_by(at_ms) %}past_ended_ms <= {{ at_ms }} and past_net_ms > 0 and {{ is_comparable }}{% endmacro %}
 
 {# The usual time is the median of all the runs that count, held near that of the recent ones, and of the latest. #}
 {% set counted_runs = 100 %}

@@ -1,8 +1,7 @@
 -- One row per profile and finished run that counts: the latest 100 to start, or up to four weeks of a busy process.
 -- key: process_key, as_of_ms, recency
-{% from "history/_profile.sql" import counted_runs, latest_runs, log_time, recent_runs %}
-{% from "statistics/_history.sql" import is_comparable %}
-{% set has_finished = "process_key = profile.process_key and past_ended_ms <= profile.as_of_ms and past_net_ms > 0 and " ~ is_comparable %}
+{% from "history/_profile.sql" import counted_runs, counts_by, latest_runs, log_time, recent_runs %}
+{% set has_finished = "process_key = profile.process_key and " ~ counts_by("profile.as_of_ms") %}
 with last_to_end as (
     select
         profile.process_key, profile.as_of_ms, past.past_ended_ms - past.started_ms as gross_ms,
