@@ -52,7 +52,7 @@ def store_settings(session: Session, first_timezone: str | None = None) -> None:
         if wanted != set(map(tuple, session.rows("settings/stored#end_activities"))):
             session.run("settings/stored#clear_end_activities")
             session.run_each("settings/stored#add_end_activity", [{"process": p, "activity": a} for p, a in wanted])
-            session.run("cases/refresh#mark_all")
+            session.run("cases/refresh#queue_all")
 
 
 def store_zone(session: Session, timezone: str) -> None:
@@ -61,7 +61,7 @@ def store_zone(session: Session, timezone: str) -> None:
         session.run("settings/stored#replan_runs")
     session.run("settings/stored#set_timezone", timezone=timezone)
     session.run_each("settings/stored#add_offset", list(utc_offsets(find_zone(timezone))))
-    session.run("cases/refresh#mark_all")
+    session.run("cases/refresh#queue_all")
 
 
 def utc_offsets(zone: ZoneInfo) -> Iterator[dict[str, int]]:

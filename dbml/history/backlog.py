@@ -1,6 +1,6 @@
 """Refreshes a large backlog on several cores, since a database gives each connection only one.
 
-Each batch commits by itself, with its marks. One that fails stays marked, for the plain refresh that follows.
+Each batch commits by itself, with its queue entries. One that fails stays queued, for the plain refresh that follows.
 """
 
 import os

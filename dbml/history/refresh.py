@@ -15,7 +15,7 @@ def refresh(database: Database, *, full: bool = False) -> int:
     with database.writing() as session:
         store_settings(session)
         if full:
-            session.run("cases/refresh#mark_all")
+            session.run("cases/refresh#queue_all")
         if not prepare_batches(session):
             return refresh_changed(session)
     case_count = refresh_in_batches(database)

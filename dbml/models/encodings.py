@@ -11,7 +11,7 @@ from dbml.models.attributes import HINDSIGHT, encode_attributes, label_of
 from dbml.models.features import Encoding, Encodings
 
 MOST_EVENTS = 120_000
-LANDMARK_SLOTS = 64
+ACTIVITY_SLOTS = 64
 LEAST_ACTIVITY_CASES = 3
 # In standard errors. A chain's attribute must prove itself. A caseload has little else, so it takes the best.
 CHAIN_EVIDENCE = 2
@@ -91,7 +91,7 @@ def _encode_process(
         for activity_key, event_type, code in common.itertuples(index=False):
             yield Encoding(process_key, "activity", activity_key, event_type, code)
         case_counts = events.groupby("activity_key")["case_key"].nunique()
-        for slot, activity_key in enumerate(case_counts.nlargest(LANDMARK_SLOTS).index.tolist()):
+        for slot, activity_key in enumerate(case_counts.nlargest(ACTIVITY_SLOTS).index.tolist()):
             yield Encoding(process_key, "landmark", activity_key, None, slot)
     least_evidence = CASELOAD_EVIDENCE if is_caseload else CHAIN_EVIDENCE
     unexplained = events["rank"] - events.join(codes, on=["activity_key", "event_type"])["code"]

@@ -1,6 +1,6 @@
 -- Outlier marks, and users' verdicts on single cases. Whoever changes one runs statistics/refresh afterwards.
 
--- name: mark_process
+-- name: queue_process
 insert into dbml_process_queue (consumer, process_key) values ('statistics', :process_key);
 
 -- name: runs
@@ -13,7 +13,7 @@ order by c.started_ms, c.case_key;
 -- name: unmark_outliers
 delete from dbml_case_marks
 where reason = 'outlier' and case_key in (select case_key from dbml_case_facts where process_key = :process_key);
-{{ run("anomalies/exclusions#mark_process") }}
+{{ run("anomalies/exclusions#queue_process") }}
 
 -- name: mark_outlier
 insert into dbml_case_marks (case_key, reason) values (:case_key, 'outlier');

@@ -37,7 +37,7 @@ delete from dbml_case_marks
 where reason = 'outlier' and case_key in (
     select case_key from dbml_case_facts where process_key = :process_key and started_ms >= :started_ms
 );
-{{ run("anomalies/exclusions#mark_process") }}
+{{ run("anomalies/exclusions#queue_process") }}
 
 -- name: checked
 {% macro level(from_ms, to_ms) %}(

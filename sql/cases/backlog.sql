@@ -22,9 +22,9 @@ limit 1 offset :event_count;
 select min(case_key) as first_key, max(case_key) as last_key from dbml_work_backlog group by batch_number order by batch_number;
 
 -- name: write_batch
--- A temporary table hides the shared view of its name, so this connection sees only the marks that it took.
+-- A temporary table hides the shared view of its name, so this connection sees only the queue entries that it took.
 {% if dialect == "postgresql" %}
--- A role's search path may put temporary tables last, and those marks would then be lost.
+-- A role's search path may put temporary tables last, and those entries would then be lost.
 select set_config('search_path', concat_ws(', ', 'pg_temp', nullif(current_setting('search_path'), '')), true);
 create temp table dbml_changed_cases on commit drop as
 with taken as (delete from dbml_case_queue where consumer = 'refresh' and {{ is_in_batch }} returning case_key)

@@ -1,6 +1,6 @@
 -- Brings the caches up to date for the cases in dbml_changed_cases. Each logic view reads the caches before it.
 
--- name: mark_all
+-- name: queue_all
 -- A case whose events retention has deleted cannot be rebuilt, so it stays as it is.
 {% call queue_cases() %}
 select case_key from dbml_case_keys k
@@ -24,7 +24,7 @@ select count(*) from dbml_changed_cases;
 {% from "cases/_replace.sql" import replace_changed %}
 {% from "events/_rules.sql" import changed_facts %}
 -- Statistics move only for a day with a case that has ended, before the change or after it.
-{% set mark_days %}
+{% set queue_days %}
 insert into dbml_process_queue (consumer, process_key, from_ms)
 select distinct 'statistics', c.process_key, {{ bigint("c.local_day") }} * {{ day_ms }}
 from {{ changed_facts() }}
@@ -34,7 +34,7 @@ where c.ended_ms is not null;
 {% set is_parallel = fresh_from is defined %}
 {{ run("cases/refresh#prepare") if not is_parallel and is_batch is not defined }}
 {{ analyze("dbml_changed_cases" if is_parallel else "dbml_case_queue") if is_parallel or is_batch is defined }}
-{{ mark_days }}
+{{ queue_days }}
 delete from dbml_silent_cases where case_key in (select case_key from dbml_changed_cases);
 {% for cache, key in caches %}
 {# A view would read the shared queue, not a batch's own cases. #}
@@ -50,7 +50,7 @@ from dbml_changed_cases changed
 {{ lookup }} dbml_case_keys k on k.case_key = changed.case_key and k.closed_as = 'abandoned'
 {{ lookup }} dbml_case_facts c on c.case_key = k.case_key
 where c.ended_ms is null and {{ exported_ms("c.case_key", "c.last_row_ms") }} is not null;
-{{ mark_days }}
+{{ queue_days }}
 {{ run("schedules/note_changes") }}
 {{ run("anomalies/watch") }}
 {{ run("structure/note_changes") }}

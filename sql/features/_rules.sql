@@ -1,6 +1,6 @@
 {% from "statistics/_history.sql" import is_comparable %}
 {# How many activities and attributes of a process get a feature of their own. dbml.models.encodings fills them. #}
-{% set landmark_slots = 64 %}
+{% set activity_slots = 64 %}
 {% set attribute_slots = 12 %}
 
 {% set most_current_steps = 32 %}

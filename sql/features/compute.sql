@@ -8,8 +8,8 @@
 -- dbml_work_encodings must hold the rows of the model that the features are for.
 {% for table in [
     "past_runs", "usual_runs", "current_steps", "step_estimates",
-    "compared_moments", "compared_runs", "finished_steps", "past_steps", "scenarios", "similar_runs", "paces",
-    "loads", "situations", "trails", "landmarks", "attribute_values", "features",
+    "compared_moments", "compared_runs", "finished_steps", "past_steps", "run_estimates", "similar_runs", "paces",
+    "loads", "situations", "recent_activities", "times_since", "attribute_values", "features",
 ] %}
 {{ fill("dbml_work_" ~ table) }}
 {% endfor %}

@@ -1,8 +1,8 @@
 -- One row per moment that has any history. Every column after process_key is a feature; null means missing.
 -- A model corrects estimate_ms, in units of scale_ms. Stored models name their columns, so rename none.
--- A chain is described by its recent runs, and a caseload by its own trail. Each has nulls for the other's features.
+-- A chain is described by its recent runs, and a caseload by its own activities. Each has nulls for the other's features.
 -- key: moment_key
-{% from "features/_rules.sql" import attribute_slots, landmark_slots %}
+{% from "features/_rules.sql" import attribute_slots, activity_slots %}
 {% macro scaled(ms) %}({{ ms }}) / m.scale_ms{% endmacro %}
 with moments as {{ materialized }} (
     select
@@ -62,17 +62,17 @@ select
     pace.slowness, pace.unevenness, pace.latest_slowness, pace.late_slowness, pace.last_step_slowness,
     pace.extra_errors, pace.extra_rows,
     {{ scaled("runs_like.latest_ms * (1 + pace.latest_slowness) / (1 - pace.latest_slowness)") }} as latest_at_this_pace,
-    trail.code as activity,
-    trail.previous_code as previous_activity,
-    trail.earlier_code as earlier_activity,
-    case trail.event_type when 'start' then 1 when 'complete' then 2 when 'error' then 3 end as event_kind,
-    trail.visit_number,
-    trail.activity_count,
+    visit.code as activity,
+    visit.previous_code as previous_activity,
+    visit.earlier_code as earlier_activity,
+    case visit.event_type when 'start' then 1 when 'complete' then 2 when 'error' then 3 end as event_kind,
+    visit.visit_number,
+    visit.activity_count,
     {% for gap in ["gap", "previous_gap", "longest_gap"] %}
-    {{ scaled("trail." ~ gap ~ "_ms") }} as {{ gap }},
+    {{ scaled("visit." ~ gap ~ "_ms") }} as {{ gap }},
     {% endfor %}
-    {% for slot in range(landmark_slots) %}
-    {{ scaled("landmarks.since_" ~ slot ~ "_ms") }} as since_landmark_{{ slot }},
+    {% for slot in range(activity_slots) %}
+    {{ scaled("ages.since_" ~ slot ~ "_ms") }} as since_landmark_{{ slot }},
     {% endfor %}
     {% for slot in range(attribute_slots) %}
     (
@@ -87,5 +87,5 @@ left join dbml_work_step_estimates step on step.moment_key = m.chain_moment_key 
 left join dbml_work_similar_runs runs_like on runs_like.moment_key = m.moment_key
 left join dbml_work_paces pace on pace.moment_key = m.moment_key
 left join dbml_work_loads loads on loads.at_ms = m.chain_at_ms
-left join dbml_work_trails trail on trail.case_key = m.case_key and trail.event_number = m.event_number
-left join dbml_work_landmarks landmarks on landmarks.moment_key = m.moment_key
+left join dbml_work_recent_activities visit on visit.case_key = m.case_key and visit.event_number = m.event_number
+left join dbml_work_times_since ages on ages.moment_key = m.moment_key

@@ -1,9 +1,9 @@
--- One row per compared moment: the spread of its scenarios, where near and recent runs weigh the most.
+-- One row per compared moment: the spread of its estimates from past runs, where near and recent runs weigh the most.
 -- key: moment_key
 {% macro weighted_mean(value, weight="weight") %}sum({{ weight }} * {{ value }}) / sum({{ weight }}){% endmacro %}
 {% set by_time_left = "partition by moment_key order by left_ms, recency rows between unbounded preceding and" %}
 with nearest as {{ materialized }} (
-    select moment_key, min(distance) as distance from dbml_work_scenarios group by moment_key
+    select moment_key, min(distance) as distance from dbml_work_run_estimates group by moment_key
 ),
 remote as {{ materialized }} (
     select
@@ -11,7 +11,7 @@ remote as {{ materialized }} (
         -- Where even the nearest run is far off, it is trusted less.
         (1 + {{ real("s.recency") }} / 40) * (1 + (s.distance - nearest.distance) / (0.2 + 0.3 * nearest.distance)) as remoteness
     from nearest
-    {{ lookup }} dbml_work_scenarios s on s.moment_key = nearest.moment_key
+    {{ lookup }} dbml_work_run_estimates s on s.moment_key = nearest.moment_key
 ),
 weighted as (
     select remote.*, 1 / (remoteness * remoteness * remoteness * remoteness) as weight from remote

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from dbml.models.attributes import ATTRIBUTE_SLOTS
-from dbml.models.encodings import LANDMARK_SLOTS, learn_encodings
+from dbml.models.encodings import ACTIVITY_SLOTS, learn_encodings
 from dbml.models.features import compute_features, moments_at_events, moments_at_times, request_moments, use_encodings
 from dbml.models.sampling import training_cases
 from dbml.models.training import train
@@ -113,7 +113,7 @@ def test_later_rows_change_no_encoding_and_no_feature(claims_database):
         assert expected[["attribute_0", "attribute_1", "activity"]].notna().all(axis=None)
         pd.testing.assert_frame_equal(features_of(claims_database, encodings, moments), expected)
     assert len(before[0].filter(like="attribute_").columns) == ATTRIBUTE_SLOTS
-    assert len(before[0].filter(like="since_landmark_").columns) == LANDMARK_SLOTS
+    assert len(before[0].filter(like="since_landmark_").columns) == ACTIVITY_SLOTS
 
 
 def test_an_unknown_text_and_an_unreadable_number_are_missing(claims_database):

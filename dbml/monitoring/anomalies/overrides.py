@@ -60,7 +60,7 @@ def override_cases(database: Database, process: str, case_ids: Sequence[str], ve
                 session.run(
                     "anomalies/exclusions#store_verdict", case_key=case.case_key, is_kept=int(verdict == "keep")
                 )
-        session.run("anomalies/exclusions#mark_process", process_key=process_key)
+        session.run("anomalies/exclusions#queue_process", process_key=process_key)
         session.run("statistics/refresh")
 
 
