@@ -9,23 +9,12 @@ from functools import lru_cache, partial
 from itertools import count, groupby, islice
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
-
 from dbml.errors import DbmlError
 from dbml.schedules.clock import CLOCK, read_clock
+from dbml.schedules.cron import Starts, parse_cron
 from dbml.times import EPOCH, MILLISECOND, from_ms, parse_duration, to_ms
 
 MANUAL, NONE, FORGET = "manual", "none", "forget"
-NICKNAMES = {
-    "hourly": "0 * * * *",
-    "daily": "0 0 * * *",
-    "midnight": "0 0 * * *",
-    "weekly": "0 0 * * 0",
-    "monthly": "0 0 1 * *",
-    "quarterly": "0 0 1 */3 *",
-    "yearly": "0 0 1 1 *",
-    "annually": "0 0 1 1 *",
-}
 WORKDAY = re.compile(rf"workday (\*|-?\d{{1,2}}) ({CLOCK})")
 EVERY = re.compile(r"every (\S+)(?: from (.+))?")
 DATE = r"\d{4}-\d\d-\d\d"
@@ -79,16 +68,10 @@ def _parse_rule(text: str) -> Rule:
         return partial(_periodic, period // MILLISECOND, _read_time(every[2]) if every[2] else EPOCH)
     if re.match(DATE, text):
         return partial(_once, _read_time(text))
-    expression = NICKNAMES.get(text[1:], text) if text.startswith("@") else text
-    # Six fields may start with seconds or end with a year, and count weekdays from 0 or from 1.
-    if len(expression.split()) != 5:
-        raise DbmlError(f"Cannot read the calendar {text[:80]!r}. Write {EXAMPLES}. Cron has five fields here.")
     try:
-        next(CronSim(expression, EPOCH))
-    except (CronSimError, StopIteration) as error:
-        cause = str(error).lower() or "it matches no day"
-        raise DbmlError(f"Cannot read the calendar {text[:80]!r}: {cause}. Write {EXAMPLES}.") from None
-    return partial(_cron, expression)
+        return partial(_cron, parse_cron(text))
+    except ValueError as error:
+        raise DbmlError(f"Cannot read the calendar {text[:80]!r}: {error}. Write {EXAMPLES}.") from None
 
 
 def _read_time(text: str) -> datetime:
@@ -107,8 +90,8 @@ def _in_zone(moment: datetime, zone: ZoneInfo) -> int:
     return to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
 
 
-def _cron(expression: str, after_ms: int, zone: ZoneInfo, _: Collection[date]) -> Iterator[int]:
-    return map(to_ms, CronSim(expression, from_ms(after_ms).astimezone(zone)))
+def _cron(starts: Starts, after_ms: int, zone: ZoneInfo, _: Collection[date]) -> Iterator[int]:
+    return starts(after_ms, zone)
 
 
 def _once(moment: datetime, _: int, zone: ZoneInfo, __: Collection[date]) -> Iterator[int]:
