@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from dbml.database.connection import Database, parse_url
-from tests.support import databases, postgres
+from tests.support import databases, mariadb, postgres
 
 GIVEN_URL = os.environ.get("DBML_TEST_URL")
 DIALECTS = [parse_url(GIVEN_URL).get_backend_name()] if GIVEN_URL else ["sqlite", "postgresql"]
@@ -56,6 +56,12 @@ def postgres_binaries():
 def postgres_server(postgres_binaries):
     """One server per pytest worker."""
     with postgres.throwaway_server(postgres.NO_DURABILITY, databases.quick_folder()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with mariadb.throwaway_server() as server:
         yield server
 
 

@@ -147,7 +147,7 @@ def sql_environment(dialect: str) -> Environment:
         key_of=_work_table_key,
         run=lambda name, **names: "".join(f"{statement};\n" for statement in render(name, dialect, **names)),
     )
-    for macros in (f"dialects/{dialect}.sql", "_common.sql"):
+    for macros in (f"dialects/{dialect if dialect in DIALECTS else 'other'}.sql", "_common.sql"):
         exported = vars(environment.get_template(macros).module)
         environment.globals.update({name: value for name, value in exported.items() if not name.startswith("_")})
     return environment

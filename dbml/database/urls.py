@@ -13,27 +13,32 @@ from dbml.database.statements import DIALECTS
 from dbml.errors import DbmlError
 
 DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "oracle": "oracle+oracledb"}
+# For a source whose URL names no driver. MySQL's dialect knows MariaDB when it meets it.
+SOURCE_DRIVERS = {"mysql": "mysql+pymysql", "mariadb": "mysql+pymysql"}
 EXAMPLES = "sqlite:///dbml.db, postgresql://user:password@host/name or oracle://user:password@host/?service_name=name"
-SECRET_NAME = re.compile(r"pass|pwd|secret|token", re.IGNORECASE)
+SECRET_NAME = re.compile(r"pass|pwd|secret|token|api_?key|private_?key$|credentials_(base64|info)", re.IGNORECASE)
 # The password ends at its first @, and is not the port and options of a URL without one.
 SERVER_URL = re.compile(
     r"[\w+]+://([^:/?]*(:(?!\d*[/?][^@]*=)[^@]*)?@)?[^@?#]*(\?([\w.]+=[^@&]*(&|$))*)?",
 )
-HOST = re.compile(r"[\w.,-]*|[\da-fA-F]*:[\da-fA-F.]*:[\da-fA-F:.]*(%\w+)?")
+HOST = re.compile(r"[\w.,-]*(\\\w+)?|[\da-fA-F]*:[\da-fA-F.]*:[\da-fA-F:.]*(%\w+)?")
 STRAY_LOGIN = r"(?i:\b(?:\w*password|passwd|pwd)\s*[=:]\s*)"
 LOGIN_IN_TEXT = re.compile(r"(\b[a-z][\w+]+:/++)(?!user:password@)[^\s@]*[:;]\S*@", re.IGNORECASE)
 SECRET_IN_TEXT = re.compile(r"(\b(?:\w*password|passwd|pwd)=)('[^']*'|\S+)", re.IGNORECASE)
 
 
-def parse_url(text: str | URL) -> URL:
-    """Read a database URL, and pick the driver that dbml is tested with."""
+def parse_url(text: str | URL, *, is_source: bool = False) -> URL:
+    """Read a database URL, and pick the driver that dbml is tested with. A source may be any database."""
     try:
         url = make_url(text)
     except ArgumentError, ValueError:
         raise unreadable_url() from None
     backend = url.get_backend_name()
-    if backend not in {*DIALECTS, *DRIVERS}:
-        raise DbmlError(f"{backend} databases are not supported. Use {EXAMPLES}.")
+    if backend not in {*DIALECTS, *DRIVERS} and not is_source:
+        raise DbmlError(
+            f"{backend} databases are not supported for dbml's own tables. Use {EXAMPLES}, "
+            "and give this one to `attach` as --source-url."
+        )
     if backend == "sqlite":
         if url.username or url.host or re.search(rf":(?![/\\]).*@|://.*@|{STRAY_LOGIN}", url.database or ""):
             raise unreadable_url()
@@ -44,7 +49,7 @@ def parse_url(text: str | URL) -> URL:
         raise unreadable_url()
     if isinstance(password := url.query.get("password"), str):
         url = url.set(password=password).difference_update_query(["password"])
-    return url.set(drivername=DRIVERS[backend])
+    return url.set(drivername=DRIVERS.get(backend) or SOURCE_DRIVERS.get(url.drivername, url.drivername))
 
 
 def unreadable_url() -> DbmlError:
@@ -89,7 +94,9 @@ def _has_stray_part(url: URL) -> bool:
     return bool(
         re.search(r"[:;=]", url.username or "")
         or not HOST.fullmatch(url.host or "")
-        or re.search(r"[:;=&@/]", url.database or "")
+        or re.search(r"[:;=&@]", url.database or "")
+        # Elsewhere a database may be a path, or be followed by its schema.
+        or ("/" in (url.database or "") and url.get_backend_name() in {*DRIVERS, *SOURCE_DRIVERS, "mssql"})
         or any(
             re.search(STRAY_LOGIN, value) or ("@" in value and name in {"host", "dsn", "dbname", "conninfo"})
             for name, value in options

@@ -78,7 +78,7 @@ def _airflow_starts(expression: str, joins_days_as_unix: bool, after_ms: int, zo
     cron = croniter(expression, begin, implement_cron_bug=joins_days_as_unix)
     if cron.expanded[1] == ["*"]:
         # What runs in every hour runs in both passes of a repeated one, and not in a skipped one.
-        yield from heapq.merge(*map(partial(_existing, zone), tee(_wall_times(cron)), (0, 1)))
+        yield from heapq.merge(*map(partial(_existing, zone), tee(_wall_times(cron)), (0, 1), strict=True))
         return
     for moment in _wall_times(cron):
         # Any other start takes the second pass, or moves on by as much as the clocks did.

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import inspect
@@ -22,6 +23,11 @@ KINDS: dict[int | str, ColumnKind | None] = {
     **dict.fromkeys([17, *(f"DB_TYPE_{name}" for name in ["BLOB", "CLOB", "NCLOB", "BFILE", "LONG", "LONG_RAW"])]),
     **dict.fromkeys(f"DB_TYPE_{name}" for name in ["JSON", "OBJECT", "XMLTYPE", "VECTOR"]),
 }
+# By MySQL's type numbers. Only a TIMESTAMP is an instant.
+MYSQL_KINDS: dict[int, ColumnKind] = {**dict.fromkeys([1, 2, 3, 8, 9], "integer"), 7: "zoned", 12: "plain", 10: "date"}
+PYTHON_KINDS: dict[type, ColumnKind] = {int: "integer", datetime: "plain", date: "date"}
+# Longer bytes are no key or flag.
+UUID_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,8 @@ def find_table(session: Session, name: str) -> Table | None:
     readings: list[tuple[str | None, str]] = [(None, name.strip('"')), (None, name.lower())]
     readings += [(schema, table), (schema.lower(), table.lower())] if dot else []
     for owner, wanted in readings:
-        if owner and session.dialect == "sqlite" and owner != "main":
+        # Some databases refuse to list a schema that they lack.
+        if owner and session.dialect in {"sqlite", "mysql"} and owner not in inspector.get_schema_names():
             continue
         views = inspector.get_view_names(owner)
         alike = [found for found in [*inspector.get_table_names(owner), *views] if found.lower() == wanted.lower()]
@@ -85,16 +92,27 @@ def require_table(session: Session, name: str) -> Table:
 
 
 def column_kinds(session: Session, relation: str, where: str | None) -> dict[str, ColumnKind]:
-    """The columns that can be read as text. SQLite has no column types to rely on, so its values are asked."""
-    count = TYPE_SAMPLE_ROWS if session.dialect == "sqlite" else 0
-    result = session.connection.execute(select_from(relation, where).limit(count))
+    """The columns that can be read as text. Where the driver's types say too little, the values are asked."""
+    has_known_types = session.dialect in {"postgresql", "oracle"}
+    result = session.connection.execute(select_from(relation, where).limit(0 if has_known_types else TYPE_SAMPLE_ROWS))
     description: Any = result.cursor.description
     rows = result.all()
     kinds: dict[str, ColumnKind | None] = {}
     for number, (name, code, *_) in enumerate(description):
-        types = {type(row[number]) for row in rows if row[number] is not None}
-        if session.dialect == "sqlite":
-            kinds[name] = None if bytes in types else "integer" if types == {int} else "text"
-        else:
+        if has_known_types:
             kinds[name] = KINDS.get(getattr(code, "name", code), "text")
+        elif session.dialect == "mysql" and code in MYSQL_KINDS:
+            kinds[name] = MYSQL_KINDS[code]
+        else:
+            kinds[name] = _kind_of([row[number] for row in rows if row[number] is not None], code, session.dialect)
     return {name: kind for name, kind in kinds.items() if kind}
+
+
+def _kind_of(values: list[Any], code: object, dialect: str) -> ColumnKind | None:
+    if any(isinstance(value, bytes) and (dialect == "sqlite" or len(value) > UUID_BYTES) for value in values):
+        return None
+    if any(getattr(value, "tzinfo", None) for value in values):
+        return "zoned"
+    # ODBC gives a Python type as the code, which serves for a column that is still empty.
+    first, *others = {type(value) for value in values} or [code if isinstance(code, type) else str]
+    return "text" if others else PYTHON_KINDS.get(first, "text")

@@ -56,7 +56,7 @@ def list_attachments(database: Database) -> list[Listing]:
 
 
 def _shown(stored: Stored) -> str | None:
-    return stored.attachment.source_url and shown_url(parse_url(stored.attachment.source_url))
+    return stored.attachment.source_url and shown_url(parse_url(stored.attachment.source_url, is_source=True))
 
 
 def detach(database: Database, name: str, *, forget: bool = False) -> None:

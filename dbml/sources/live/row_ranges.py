@@ -155,7 +155,7 @@ class TableReader:
         """The rows of those ranges that differ from what they were when last read."""
         found: list[list[Record]] = [[] for _ in run]
         for row in self.connection.execute(self.selects.rows(self._starts(run))).all():
-            found[row[0]].append(Record(row[1], row[2:]))
+            found[row[0]].append(Record(row[1], self.selects.cells(row[2:])))
         counts = self._counts(run) if self.table.places else map(len, found)
         changed = []
         for row_range, records, row_count in zip(self.ranges[run.start : run.stop], found, counts, strict=True):
@@ -186,7 +186,7 @@ class TableReader:
         return [*(row_range.start for row_range in self.ranges[run.start : run.stop + 1]), None][: len(run) + 1]
 
     def _records(self, select: Any) -> list[Record]:
-        return [Record(row[1], row[2:]) for row in self.connection.execute(select).all()]
+        return [Record(row[1], self.selects.cells(row[2:])) for row in self.connection.execute(select).all()]
 
 
 def whole_place(place: Any) -> int | None:

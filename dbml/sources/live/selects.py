@@ -5,14 +5,15 @@ then the one at which the last ends. None stands for either end of the table.
 """
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.types import NullType
 
-from dbml.database.statements import sql_environment
-from dbml.sources.live.definition import TIME_KINDS, FollowedTable, Log
+from dbml.database.statements import DIALECTS, sql_environment
+from dbml.sources.files.text import value_text
+from dbml.sources.live.definition import TIME_KINDS, ColumnKind, FollowedTable, Log
 
 CELL_LENGTH = 1000
 # Those that can run the in-database job. sql/attach/ has a file of macros for each.
@@ -50,11 +51,24 @@ def first_rows_text(relation: str, where: str | None, count: int, dialect: sa.Di
     return without_binds(str(select.compile(dialect=named, compile_kwargs={"literal_binds": True})))
 
 
+def _plain_value(value: Any, kind: ColumnKind) -> Any:
+    match value:
+        case datetime(tzinfo=None) if kind == "zoned":
+            return value.replace(tzinfo=UTC)
+        # MySQL's zero date, which stands for none, and its BIT.
+        case str() if kind in TIME_KINDS and value.startswith("0000-00-00"):
+            return None
+        case bytes() if len(value) == 1:
+            return value[0]
+    return value
+
+
 class Selects:
     """Those that give rows give each one's range number, its place, and then its cells."""
 
     def __init__(self, table: FollowedTable, dialect: sa.Dialect) -> None:
         self.table, self.dialect = table, dialect
+        self.kinds = [table.kinds[name] for name in table.selected]
         self.order = self._column(table.order)
         self.place = self._value(table.order)
         if table.kinds.get(table.order) in TIME_KINDS:
@@ -74,11 +88,22 @@ class Selects:
         return sa.select(ranked.place).distinct().where(is_cut).order_by(ranked.place)
 
     def rows(self, starts: Sequence[Any] = (None, None)) -> Select:
-        spelled = self._text if isinstance(self.table, Log) else self._value
+        spelled = self._text if isinstance(self.table, Log) and self.dialect.name in DIALECTS else self._value
         columns = [self._range_number(starts), self.place, *map(spelled, self.table.selected)]
         labelled = (column.label(f"cell_{number}") for number, column in enumerate(columns))
         select = select_from(self.table.relation, self.table.where, *labelled)
         return select.where(*self._within(starts)).order_by(self.order)
+
+    def cells(self, values: Sequence[Any]) -> tuple[Any, ...]:
+        """Of such a row. A database that is only a source is not asked for text, which each spells its own way."""
+        if self.dialect.name in DIALECTS:
+            return tuple(values)
+        cells = map(_plain_value, values, self.kinds, strict=True)
+        if not isinstance(self.table, Log):
+            return tuple(cells)
+        return tuple(
+            None if cell is None else str(cell) if type(cell) is datetime else value_text(cell) for cell in cells
+        )
 
     def rows_at(self, places: Sequence[Any]) -> Select:
         return self.rows().where(self.order.in_([self._bound(self.table.order, place) for place in places]))

@@ -3,6 +3,7 @@
 import os
 import signal
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import timedelta
 from threading import Thread
@@ -110,6 +111,9 @@ def test_a_server_with_a_password_that_freezes_and_stops(postgres_binaries, tmp_
         "postgresql://u:hunter2@h/d",
         "postgresql://u@h/d?password=hunter2&sslmode=require",
         "postgresql://u@h/d?sslpassword=hunter2",
+        "mysql://u@h/d?passwd=hunter2",
+        "mssql://u@h/d?driver=ODBC+Driver+18+for+SQL+Server&PWD=hunter2",
+        "snowflake://u:hunter2@account/d/schema?private_key=hunter2",
         "oracle://u:hunter2@h/?service_name=s&wallet_password=hunter2",
     ],
 )
@@ -120,4 +124,22 @@ def test_no_spelling_of_a_password_is_stored(url):
 def test_a_password_with_a_bare_at_sign_is_refused_without_repeating_it():
     with pytest.raises(DbmlError, match="%40") as refusal:
         parse_source_url("postgresql://u:x@hunter2@h/d")
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("scheme", "advice"),
+    [
+        ("mssql", "pip install pyodbc"),
+        ("mysql+mysqldb", "pip install mysqlclient"),
+        ("mysql+aiomysql", "Begin the URL with mysql://"),
+        ("warehouse", "no dialect warehouse"),
+    ],
+)
+def test_a_missing_driver_is_named(database, scheme, advice, monkeypatch):
+    for module in ("pyodbc", "MySQLdb"):
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(DbmlError, match=advice) as refusal:
+        Source(database, None, f"{scheme}://u:hunter2@/d").attach()
     assert "hunter2" not in str(refusal.value)
