@@ -2,21 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
-from statistics import fmean
 
 from dbml.database.session import Session
 from dbml.history.logged_runs import LoggedRun, read_runs
+from dbml.history.usual_end import FAR_RUNS, NEAR_RUNS, Neighbours, steps_not_reached
 from dbml.times import DAY_MS, HOUR_MS, now_ms
 
-# Chains change, so a run is compared with this many on either side. More are needed to see that a step is optional.
-NEAR_RUNS = 10
-FAR_RUNS = 50
-# A new step is part of the chain once this many have had it.
-SETTLING_RUNS = 3
-# The share of those that must have a step for it to be expected. Less will do if the run shows why it stopped.
-USUAL_SHARE = 0.8
-LIKELY_SHARE = 0.6
-OPTIONAL_SHARE = 0.05
+# Where failed steps are routine, a run may lack this share of its steps.
+SPARE_SHARE = 0.05
 
 
 def note_closed_file(session: Session, source_key: int, last_row_ms: int) -> None:
@@ -96,18 +89,13 @@ class ProcessHistory:
     def chain_state(self, run: LoggedRun, place: int) -> str:
         if self.is_at_work(run):
             return "open"
-        before = bisect_left(self.witnesses, place)
-        after = bisect_right(self.witnesses, place)
-        # Nearest first.
-        sides = [
-            [self.runs[other] for other in side]
-            for side in (
-                self.witnesses[max(0, before - FAR_RUNS) : before][::-1],
-                self.witnesses[after : after + FAR_RUNS],
-            )
-            if side
-        ]
-        near = [other for side in sides for other in side[:NEAR_RUNS]]
+        before, after = bisect_left(self.witnesses, place), bisect_right(self.witnesses, place)
+        around = Neighbours(
+            before=[self.runs[other] for other in reversed(self.witnesses[max(0, before - FAR_RUNS) : before])],
+            after=[self.runs[other] for other in self.witnesses[after : after + FAR_RUNS]],
+            everyone=self.runs[max(0, place - FAR_RUNS) : place] + self.runs[place + 1 : place + 1 + FAR_RUNS],
+        )
+        near = around.near
         if run.running_since_ms is not None and _is_left_hanging(run, near):
             return "abandoned"
         # Where failed steps are routine, as among many downloads, the last few matter no more than the rest.
@@ -116,8 +104,8 @@ class ProcessHistory:
             return "failed"
         has_failed = run.ends_at_failure and not is_routine
         may_go_on = self.may_go_on(run)
-        spare_count = OPTIONAL_SHARE * len(run.steps) if is_routine and not may_go_on else 0
-        if len(_steps_not_reached(run, sides, has_cause=has_failed or may_go_on)) <= spare_count:
+        spare_count = SPARE_SHARE * len(run.steps) if is_routine and not may_go_on else 0
+        if len(steps_not_reached(run, around, has_failed=has_failed, may_go_on=may_go_on)) <= spare_count:
             return "finished"
         if run.ends_at_failure:
             return "failed"
@@ -141,29 +129,3 @@ def _has_failed_last_step(run: LoggedRun, near: list[LoggedRun]) -> bool:
         at_ms == run.last_moment_ms or 2 * sum(other.last_step == key for other in near) > len(near)
         for key, at_ms in run.failures.items()
     )
-
-
-def _steps_not_reached(run: LoggedRun, sides: list[list[LoggedRun]], *, has_cause: bool) -> set[int]:
-    """The steps that the runs on both sides of it went on to, from where it stopped."""
-    nearest = sides[0][: NEAR_RUNS // 2] if sides else []
-    missing = {key for other in nearest for key in other.ended_steps - run.steps.keys()}
-    ahead = {other: other.steps_after(run.ended_steps) for other in nearest if missing}
-    return {
-        key
-        for key in missing
-        if fmean(key in steps for other, steps in ahead.items() if key in other.steps) > 1 / 2
-        and _is_expected(key, sides, has_cause)
-    }
-
-
-def _is_expected(key: int, sides: list[list[LoggedRun]], has_cause: bool) -> bool:
-    """Whether runs had a step as a rule, in the time that it was part of the chain."""
-    had_it = [[key in other.steps for other in side] for side in sides]
-    if not all(map(any, had_it)) or sum(map(sum, had_it)) < min(SETTLING_RUNS, sum(map(len, sides))):
-        return False
-    in_use = [side[: len(side) - side[::-1].index(True)] for side in had_it]
-    share = LIKELY_SHARE if has_cause else USUAL_SHARE
-    if any(fmean(side[:NEAR_RUNS]) < share for side in in_use):
-        return False
-    is_optional = sum(side.count(False) for side in in_use) >= max(2, OPTIONAL_SHARE * sum(map(len, in_use)))
-    return has_cause or not is_optional

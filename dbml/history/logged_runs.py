@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from dbml.database.session import Session
 
+# A row that did not run is stored as progress, with its spelling among the attributes.
+SKIPPED_MARK = '%"logged_as":"skip%'
+
 
 class LoggedAttempt(NamedTuple):
     activity_key: int
@@ -34,6 +37,8 @@ class LoggedRun:
     ends_in_error: int
     ends_in_start: int
     attempts: list[LoggedAttempt]
+    # Those that its log calls skipped, unlike the ones that only never got their turn.
+    skipped_steps: set[int]
 
     @cached_property
     def steps(self) -> dict[int, LoggedAttempt]:
@@ -106,11 +111,22 @@ class LoggedRun:
             if key not in done and (step.started_ms >= reached_ms or (step.ended_ms or 0) > reached_ms)
         }
 
+    def waited_for_all(self, key: int, done: set[int]) -> bool:
+        """Whether it began a step only once those of `done` had ended."""
+        ends = (self.steps[other].ended_ms or 0 for other in done & self.ended_steps)
+        return all(ended_ms <= self.steps[key].started_ms for ended_ms in ends)
+
 
 def read_runs(session: Session, process_key: int) -> list[LoggedRun]:
     """A process's cases that still have their events, in the order that they started."""
     attempts = defaultdict(list)
     for case_key, *attempt in session.result("cases/closed#attempts", process_key=process_key):
         attempts[case_key].append(LoggedAttempt(*attempt))
+    skipped = defaultdict(set)
+    for case_key, activity_key in session.result("cases/closed#skipped", process_key=process_key, mark=SKIPPED_MARK):
+        skipped[case_key].add(activity_key)
     cases = session.result("cases/closed#cases", process_key=process_key).mappings()
-    return [LoggedRun(**case, attempts=attempts[case["case_key"]]) for case in cases]
+    return [
+        LoggedRun(**case, attempts=attempts[case["case_key"]], skipped_steps=skipped[case["case_key"]])
+        for case in cases
+    ]

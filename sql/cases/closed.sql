@@ -48,6 +48,12 @@ from dbml_case_keys k
 where k.process_key = :process_key
 order by a.case_key, a.activity_key, a.start_number;
 
+-- name: skipped
+select e.case_key, e.activity_key
+from dbml_case_keys k
+{% call join_by_index("dbml_events", "e") %}e.case_key = k.case_key{% endcall %}
+where k.process_key = :process_key and e.event_type = 'progress' and e.attributes like :mark;
+
 -- name: store_state
 update dbml_case_keys set closed_as = :closed_as where case_key = :case_key;
 {% call queue_cases() %}select case_key from dbml_case_keys where case_key = :case_key{% endcall %}

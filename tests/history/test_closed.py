@@ -97,6 +97,63 @@ def test_a_chain_may_gain_and_lose_its_last_step(database):
     assert unfinished(database) == {"orders22": "abandoned"}
 
 
+@pytest.mark.parametrize(
+    ("count", "odd"),
+    [
+        pytest.param(12, {0: "ab"}, id="added after the first run"),
+        pytest.param(9, {1: "ab", 8: "ab"}, id="not on Sundays"),
+        pytest.param(30, dict.fromkeys(range(2, 30, 7), "a"), id="little to do on Sundays"),
+        pytest.param(20, dict.fromkeys(range(16, 20), "ab"), id="removed lately"),
+        pytest.param(20, {18: "abz", 19: "abz"}, id="renamed lately"),
+        pytest.param(45, {5: "abz", 36: "abz"}, id="another end each month"),
+    ],
+)
+def test_a_run_that_had_no_more_to_do_is_finished(database, count, odd):
+    load_steps(database, [row for day in range(count) for row in night(day, odd.get(day, "abc"))], closed=True)
+
+    assert unfinished(database) == {}
+
+
+@pytest.mark.parametrize("short", [(0,), (4, 9, 15), (15, 16, 17, 18)])
+def test_runs_that_lack_most_of_the_chain_do_not_excuse_each_other(database, short):
+    load_steps(database, [row for day in range(20) for row in night(day, "a" if day in short else "abc")], closed=True)
+
+    assert unfinished(database) == {f"orders{day}": "abandoned" for day in short}
+
+
+@pytest.mark.parametrize(
+    ("b", "c", "state"), [("ok", "skipped", "finished"), ("ok", "queued", "abandoned"), ("failed", "skipped", "failed")]
+)
+def test_a_last_step_may_be_skipped_but_not_left_queued(database, b, c, state):
+    load_steps(database, nights(range(0, 20, 2)) + night(5, b=b, c=c), closed=True)
+
+    assert cases(database)["orders5"] == state
+
+
+def test_one_of_many_jobs_side_by_side_may_be_left_out_but_not_the_one_that_follows_them(database):
+    rows = [
+        step(day, job, day * DAY_MINUTES + start, day * DAY_MINUTES + start + 10)
+        for day in range(12)
+        for job, start in {**dict.fromkeys("abcdefghijk", 0), **({"z": 10} if day > 5 else {})}.items()
+        if (day, job) not in {(2, "c"), (9, "z")}
+    ]
+    load_steps(database, rows, closed=True)
+
+    assert unfinished(database) == {"9": "abandoned"}
+
+
+def test_another_edition_of_the_chain_has_other_jobs(database):
+    jobs = {4: "abcxyz", 8: "abc"}
+    rows = [
+        step(day, job, day * DAY_MINUTES, day * DAY_MINUTES + 10)
+        for day in range(14)
+        for job in jobs.get(day, "abcdefg")
+    ]
+    load_steps(database, rows, closed=True)
+
+    assert unfinished(database) == {"8": "abandoned"}
+
+
 def test_a_step_that_was_just_added_is_waited_for(database):
     load_steps(database, nights(range(30), "ab") + nights(range(30, 38), "abc") + night(38, "ab"), closed=True)
 
