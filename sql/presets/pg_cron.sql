@@ -1,8 +1,27 @@
 -- pg_cron. A job is a process, and each run a case. Commands and messages are not copied: they may hold secrets.
 -- A run that a restart cut off has failed at its start. Runs of a job that was unscheduled before dbml read them are left out.
+-- Where users share a name, the oldest job keeps it, and the others are NAME (USER).
 -- tables: cron.job_run_details, cron.job
 -- timezone: UTC
-{% set process = "coalesce(cast(j.jobname as text), 'cron job ' || j.jobid)" %}
+{% set settled = settled | default([]) %}
+{% set is_first -%}
+not exists (select 1 from cron.job other where other.jobname = j.jobname and other.jobid < j.jobid)
+{%- endset %}
+{% set process -%}
+case
+        when j.jobname is null then 'cron job ' || j.jobid
+        when md5(j.jobname) || md5(j.username) in ('{{ settled | join("', '") }}') then cast(j.jobname as text)
+        when md5(j.jobname) not in (''{% for pair in settled %}, '{{ pair[:32] }}'{% endfor %}) and {{ is_first }}
+            then cast(j.jobname as text)
+        else j.jobname || ' (' || j.username || ')'
+    end
+{%- endset %}
+
+-- name: settled
+{% if dialect == "postgresql" %}
+-- Who has each name when it is attached. They keep it, whichever jobs are unscheduled or scheduled again later.
+select md5(j.jobname) || md5(j.username) from cron.job j where j.jobname is not null and {{ is_first }} order by 1;
+{% endif %}
 
 -- name: events
 {% if dialect == "postgresql" %}

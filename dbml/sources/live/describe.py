@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from functools import partial
 
 from dbml.database.session import Session
 from dbml.errors import DbmlError
@@ -11,7 +12,7 @@ from dbml.sources.live.catalog import Table, column_kinds, find_table, require_t
 from dbml.sources.live.definition import ROWID, AttachedMeasures, Attachment, AttachOptions, ColumnKind, Log, Shape
 from dbml.sources.live.lists import MOST_ROWS
 from dbml.sources.live.presets import find_preset
-from dbml.sources.live.selects import first_rows_text
+from dbml.sources.live.selects import first_rows_text, select_from
 from dbml.sources.load import KINDS
 from dbml.sources.measures.kinds import TIMED_KINDS, refuse_log_options
 from dbml.sources.measures.reader import match_fields
@@ -96,16 +97,22 @@ def _preset_selects(
         if main.indexed is not None:
             indexed = {column.lower() for column in main.indexed}
             notes += [_index_advice(main, column) for column in preset.setting("indexes") if column not in indexed]
-    selects = preset.selects(
+    render = partial(
+        preset.selects,
         session.dialect,
         {name: table.relation for name, table in found.items()},
         {name: [column.lower() for column in table.columns] for name, table in found.items()},
         indexed,
     )
+    selects = render()
+    if "settled" in selects:
+        selects = render(session.connection.scalars(select_from(f"({selects['settled']}\n)", None)).all())
+        del selects["settled"]
     if options.kind:
         if options.kind not in selects:
             raise DbmlError(f"The preset {preset.name} gives no {options.kind}. It gives {', '.join(selects)}.")
-        selects = {kind: select for kind, select in selects.items() if kind in {options.kind, "order", "warnings"}}
+        kept = {options.kind, "order", "warnings", *["dags"] * (options.kind != "events")}
+        selects = {kind: select for kind, select in selects.items() if kind in kept}
     return f"preset {preset.name}", selects, next(iter(preset.setting("timezone")), None)
 
 

@@ -11,7 +11,7 @@ from dbml.database.statements import BLOCK_START, SQL_ROOT, split_statements, sq
 from dbml.errors import DbmlError
 
 FOLDER = SQL_ROOT / "presets"
-BLOCKS = ("events", "order", "schedules", "dependencies", "warnings")
+BLOCKS = ("events", "order", "schedules", "dependencies", "warnings", "settled", "dags")
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,16 @@ class Preset:
         return " ".join(re.findall(rf"^-- {name}: (.+)$", self.source, re.MULTILINE)).replace(",", " ").split()
 
     def selects(
-        self, dialect: str, renamed: Mapping[str, str], columns: Mapping[str, list[str]], indexed: Collection[str] = ()
+        self,
+        dialect: str,
+        renamed: Mapping[str, str],
+        columns: Mapping[str, list[str]],
+        indexed: Collection[str] = (),
+        settled: Collection[object] = (),
     ) -> dict[str, str]:
         """Each block's select. `renamed` gives tables other names, and `columns` lists those of each table found.
 
-        `indexed` has the columns that lead an index of the first table.
+        `indexed` has the columns that lead an index of the first table, and `settled` what that block selected.
         """
         preamble, *parts = BLOCK_START.split(self.source)
         blocks = dict(zip(parts[::2], (preamble + body for body in parts[1::2]), strict=True)) or {"events": preamble}
@@ -36,7 +41,9 @@ class Preset:
         for block, source in blocks.items():
             try:
                 statements = split_statements(
-                    sql_environment(dialect).from_string(source).render(columns=columns, indexed=indexed)
+                    sql_environment(dialect)
+                    .from_string(source)
+                    .render(columns=columns, indexed=indexed, settled=settled)
                 )
             except TemplateError as error:
                 raise DbmlError(f"The preset {self.name} cannot be read: {error}") from None

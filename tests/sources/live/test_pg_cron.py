@@ -86,3 +86,36 @@ def test_completions_failures_restarts_and_row_security(server, tmp_path):
             reader.sync()
             assert reader.health() == {}
             assert dict(reader.query("select process, state from dbml_cases")) == after_restart
+
+
+def test_two_users_jobs_of_one_name_are_two_processes_and_the_first_keeps_its_history(server):
+    with Database(server.url()) as database:
+        migrate(database)
+        cron = Source(database, database)
+        cron.run("create extension pg_cron")
+        cron.run("create role billing login")
+
+        def schedule(user, name, calendar):
+            cron.run(f"select cron.schedule_in_database('{name}', '{calendar}', 'select 1', 'postgres', '{user}')")
+            cron.run(
+                f"""insert into cron.job_run_details (jobid, username, status, start_time, end_time)
+                select max(jobid), '{user}', 'succeeded', now(), now() from cron.job"""
+            )
+
+        def run_counts():
+            cron.sync(full=True)
+            return dict(cron.query("select process, count(*) from dbml_cases group by process"))
+
+        schedule("postgres", "tidy", "0 1 1 7 *")
+        cron.attach("cron", preset="pg_cron")
+        schedule("billing", "tidy", "0 12 */2 7 5")
+        schedule("billing", "later", "0 3 1 7 *")
+        schedule("postgres", "later", "0 4 1 7 *")
+        counts = {"tidy": 1, "tidy (billing)": 1, "later": 1, "later (postgres)": 1}
+        assert run_counts() == counts
+        assert (cron.calendars()["tidy"], cron.calendars()["tidy (billing)"]) == ("0 1 1 7 *", "0 12 */2 7 5")
+
+        cron.run("select cron.unschedule(1)")
+        assert run_counts() == counts
+        schedule("postgres", "tidy", "0 1 1 7 *")
+        assert run_counts() == counts | {"tidy": 2}
