@@ -23,6 +23,7 @@ class OpenAlert:
     process_key: int | None
     scheduled_ms: int | None
     case_key: int | None
+    activity_key: int | None
     clear_since_ms: int | None
 
 
@@ -49,11 +50,11 @@ def find_changes(session: Session, now_ms: int) -> list[Condition]:
 def _recoveries(
     session: Session, cleared: Sequence[OpenAlert], conditions: Sequence[Condition], now_ms: int
 ) -> list[Condition]:
-    missed = {(c.process_key, c.scheduled_ms) for c in conditions if c.kind == MISSED}
+    missed = {(c.process_key, c.scheduled_ms, c.activity_key) for c in conditions if c.kind == MISSED}
     recoveries: dict[tuple[object, ...], Condition] = {}
     for state in cleared:
         is_over, news = (True, None)
-        if state.kind != AT_RISK or (state.process_key, state.scheduled_ms) not in missed:
+        if state.kind != AT_RISK or (state.process_key, state.scheduled_ms, state.activity_key) not in missed:
             is_over, news = _ending(session, state, now_ms)
         if is_over:
             session.run("alerts/states#close", topic=state.topic)
@@ -61,8 +62,10 @@ def _recoveries(
             session.run("alerts/states#set_clear", topic=state.topic, since_ms=now_ms)
         if news:
             place = state.process_key, state.scheduled_ms, state.case_key
-            recovery = Condition(RECOVERED, state.subject, state.cause, news, *place)
-            recoveries.setdefault((state.process_key, state.scheduled_ms or state.subject), recovery)
+            recovery = Condition(RECOVERED, state.subject, state.cause, news, *place, activity_key=state.activity_key)
+            recoveries.setdefault(
+                (state.process_key, state.scheduled_ms or state.subject, state.activity_key), recovery
+            )
     return list(recoveries.values())
 
 

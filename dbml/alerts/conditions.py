@@ -1,7 +1,7 @@
 """What is wrong now, read from the forecast, the flags and the jobs' health."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Row
@@ -35,6 +35,8 @@ class Condition:
     topic: str | None = None
     # If not, it only keeps an earlier alert open.
     is_news: bool = True
+    # The step, if it is about a step's deadline.
+    activity_key: int | None = None
 
 
 def run_topic(kind: str, process_key: int | None, scheduled_ms: int | None) -> str:
@@ -71,7 +73,15 @@ class RunConditions:
                 behind.setdefault(row.cause_number, []).append(row.process)
         for row in rows:
             yield from self._of_run(row, self._subject(by_number[row.cause_number]), behind.get(row.run_number, []))
+        for row in self.session.rows("alerts/conditions#steps", least_probability=self.threshold * CLEARING_SHARE):
+            cause = self._subject(by_number.get(row.cause_number, row))
+            yield from (self._for_step(row, condition) for condition in self._of_run(row, cause, []))
         yield from self._events()
+
+    def _for_step(self, row: Row[Any], condition: Condition) -> Condition:
+        topic = condition.topic and f"{condition.topic}:{row.activity_key}"
+        subject = f"{condition.subject}, step {row.activity}"
+        return replace(condition, subject=subject, topic=topic, activity_key=row.activity_key)
 
     def _of_run(self, row: Row[Any], cause: str, behind: list[str]) -> Iterator[Condition]:
         def condition(kind: str, detail: str, *, is_news: bool, topic: str | None = None) -> Condition:
@@ -102,10 +112,13 @@ class RunConditions:
     def _events(self) -> Iterator[Condition]:
         """What came and went since the last look. A first look has only the open cases' flags to report."""
         since_ms = self.now_ms - 1 if self.since_ms is None else max(self.since_ms, self.now_ms - NEWS_MS)
-        for row in self.session.rows("alerts/conditions#missed_meanwhile", since_ms=since_ms, now_ms=self.now_ms):
+        span = {"since_ms": since_ms, "now_ms": self.now_ms}
+        missed_steps = self.session.rows("alerts/conditions#steps_missed_meanwhile", **span)
+        for row in (*self.session.rows("alerts/conditions#missed_meanwhile", **span), *missed_steps):
             ending = "it did not finish" if row.ended_ms is None else f"it finished at {self._clock(row.ended_ms)}"
             detail, subject = f"deadline {self._clock(row.deadline_ms)}; {ending}.", self._subject(row)
-            yield Condition(MISSED, subject, subject, detail, row.process_key, row.scheduled_ms, row.case_key)
+            missed = Condition(MISSED, subject, subject, detail, row.process_key, row.scheduled_ms, row.case_key)
+            yield self._for_step(row, missed) if row.activity_key else missed
         after_ms = since_ms - LOG_DELAY_MS * (self.since_ms is not None)
         for row in self.session.rows(
             "alerts/conditions#flags", since_ms=since_ms, after_ms=after_ms, now_ms=self.now_ms

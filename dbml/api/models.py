@@ -51,6 +51,7 @@ class ModelCommands(Commands):
         """
         from dbml.api.trainings import Trained
         from dbml.models.training import train
+        from dbml.schedules.runs import learn_as_of
         from dbml.structure.counts import count_traces
         from dbml.structure.training import training_alongside
 
@@ -59,6 +60,7 @@ class ModelCommands(Commands):
         alongside = training_alongside(database, known_until) if next_steps else nullcontext()
         with on_dask(database, dask), alongside as finish_next_steps:
             training = train(database, known_until, model=model, time_limit=limit)
+            learn_as_of(database, known_until)
             if finish_next_steps:
                 count_traces(database)
             return Trained(**vars(training), next_steps=finish_next_steps() if finish_next_steps else None)

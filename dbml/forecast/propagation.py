@@ -161,6 +161,8 @@ class _Sampler:
         lags = outlook.lags_after(file=run.file_arrived_ms is not None)
         ready_ms = max(run.ready_ms, run.file_arrived_ms or 0)
         ready = (ready_ms - self.graph.now_ms) / 1000
+        if run.is_supposed and not run.parents and not outlook.habits.lag_knots:
+            return draws.UNKNOWN.copy(), None
         if not run.parents:
             return time_left(lags, -ready)[_order(run, LAG)], ready_ms + round(1000 * grace_seconds(lags))
         starts = np.maximum(self.estimates[run.parents[0]].finishes, np.float32(ready))

@@ -11,6 +11,7 @@ from dbml.forecast.computing import compute_forecast, read_inputs
 from dbml.forecast.fits import FitReader, Fits, store_fits
 from dbml.forecast.steps.estimates import StepForecast
 from dbml.forecast.verdicts import RunForecast
+from dbml.schedules.links import learn_dependencies
 from dbml.schedules.runs import update_runs
 from dbml.times import HOUR_MS
 
@@ -22,6 +23,7 @@ TYPES = {
 
 def forecast(database: Database, now_ms: int) -> None:
     """Replace the forecast with one as of the tick's time, from the scores that the tick has just written."""
+    learn_dependencies(database, now_ms)
     with database.writing() as session:
         update_runs(session, now_ms)
     # Fitting, sampling, and a file share that is slow to answer, hold up no writer.

@@ -102,6 +102,11 @@ def _of_ready_run(graph: Graph, run: Run, estimate: Estimate) -> tuple[str, int 
     """A run that waits for no other."""
     path = file_of(graph, run) if run.file_arrived_ms is None else None
     overdue_ms = estimate.overdue_ms if (estimate.overdue_ms or 0) < graph.now_ms else None
+    if run.is_supposed:
+        reason = "it has not started, and has no calendar, so its start is judged by its earlier ones"
+        if overdue_ms and run.scheduled_ms <= graph.now_ms:
+            return "overdue", max(overdue_ms, run.scheduled_ms), None, reason
+        return "waiting", None, None, reason
     if run.scheduled_ms > graph.now_ms:
         return "waiting", None, path, "not due yet"
     if path:

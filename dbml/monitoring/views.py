@@ -66,6 +66,7 @@ ORDERS = {
     "dbml_step_dependencies": "process, activity, depends_on",
     "dbml_step_forecast": "process, run_number, eta_at nulls last, activity",
     "dbml_step_progress": "started_at nulls last, usual_start_seconds nulls last, activity",
+    "dbml_step_runs": "scheduled_at desc, process, activity",
     "dbml_weekday_stats": "process, weekday",
 }
 # Oracle's limit on one list.

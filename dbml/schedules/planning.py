@@ -56,14 +56,17 @@ def read_holidays(session: Session) -> set[date]:
     return {times.EPOCH.date() + timedelta(days=day) for (day,) in session.rows("schedules/rules#holidays")}
 
 
-def plan_runs(session: Session, rules: Collection[Rule], now_ms: int) -> None:
-    """Extend each rule's runs past the forecast's reach, and back to its process's first case."""
+def plan_runs(session: Session, rules: Collection[Rule], now_ms: int) -> dict[int, int]:
+    """Extend each rule's runs past the forecast's reach, and back to its process's first case.
+
+    Return the time after which each process has new runs.
+    """
     if not rules:
-        return
+        return {}
     holidays, database_zone = read_holidays(session), stored_zone(session)
     log_end_ms = min(session.rows("schedules/runs#present")[0].last_row_ms or now_ms, times.now_ms())
     runs: list[tuple[int | None, ...]] = []
-    spans, changes = [], []
+    spans, changes, extended = [], [], dict[int, int]()
     for rule in rules:
         zone = times.find_zone(rule.timezone) if rule.timezone else database_zone
         # Processes reach the end of their plans at different hours, so that no one tick extends them all.
@@ -76,6 +79,8 @@ def plan_runs(session: Session, rules: Collection[Rule], now_ms: int) -> None:
             stretches = [(from_ms, rule.planned_from_ms), (rule.planned_until_ms, until_ms)]
         for after_ms, last_ms in stretches:
             runs += _runs_between(rule, after_ms, last_ms, zone, holidays)
+            if after_ms < last_ms:
+                extended.setdefault(rule.process_key, after_ms)
             if after_ms < min(last_ms, log_end_ms):
                 changes.append({"process_key": rule.process_key, "from_ms": after_ms})
         spans.append({"process_key": rule.process_key, "from_ms": from_ms, "until_ms": until_ms})
@@ -90,6 +95,7 @@ def plan_runs(session: Session, rules: Collection[Rule], now_ms: int) -> None:
         if rule.effective_ms is not None and rule.planned_until_ms is None
     ]
     session.run_each("schedules/runs#join_seam", seams)
+    return extended
 
 
 def _first_needed(session: Session, rule: Rule, now_ms: int, zone: ZoneInfo, holidays: Collection[date]) -> int:

@@ -11,8 +11,9 @@ from dbml.database.ddl import NAME_LENGTH
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
-from dbml.schedules.calendars import FORGET, MANUAL, parse_calendar, tidy_calendar
+from dbml.schedules.calendars import FORGET, MANUAL, NONE, parse_calendar, tidy_calendar
 from dbml.schedules.clock import deadline_after, tidy_deadline
+from dbml.schedules.links import LEARNED, Link, store_links, stored_links
 from dbml.schedules.planning import INFERRED, Rule, plan_runs, present_ms
 from dbml.times import find_zone
 
@@ -77,9 +78,8 @@ def replace_rule(session: Session, old: Rule | None, new: Rule, now_ms: int) -> 
         session.run("schedules/rules#end", now_ms=now_ms, **process)
     if new.calendar == FORGET:
         return
-    has_past = session.value(
-        "schedules/rules#has_past", now_ms=now_ms, was_manual=int(bool(old and old.calendar == MANUAL)), **process
-    )
+    was_judged = old is not None and (old.calendar == MANUAL or (old.calendar == NONE and old.deadline is not None))
+    has_past = session.value("schedules/rules#has_past", now_ms=now_ms, was_judged=int(was_judged), **process)
     if not has_past:
         session.run("schedules/rules#forget", **process)
     session.run("schedules/rules#add", **{**vars(new), "effective_ms": now_ms if has_past else None})
@@ -92,40 +92,49 @@ def replace_rule(session: Session, old: Rule | None, new: Rule, now_ms: int) -> 
 
 
 def store_dependencies(
-    session: Session, parents: Mapping[str, Collection[str]], origin: Origin = "given"
+    session: Session, parents: Mapping[str, Collection[str] | None], origin: Origin = "given"
 ) -> list[tuple[str, str]]:
-    """Replace what each of these processes waits for, and return the (process, parent) pairs that this drops.
+    """Replace what each of these processes waits for, and return the declared (process, parent) pairs that this drops.
 
-    A process that names itself waits for its own last run.
+    A process that names itself waits for its own last run. None, or a preset's empty list, leaves it to be learned.
     """
-    keys = _process_keys(session)
-    if unknown := sorted({name for child, names in parents.items() for name in (child, *names)} - keys.keys()):
-        raise DbmlError(
-            f"Unknown process: {listed(unknown)}. A process must be in the log or in a schedule. "
-            "Check the spelling, or load those first."
-        )
+    keys = known_processes(session, {name for child, names in parents.items() for name in (child, *(names or ()))})
+    name_of = {key: name for name, key in keys.items()}
+    links, origins = stored_links(session), dict(map(tuple, session.rows("schedules/links#declared_processes")))
     stored: dict[str, set[str]] = defaultdict(set)
-    origins = {}
-    for row in session.rows("schedules/rules#dependencies"):
-        stored[row.process].add(row.depends_on)
-        origins[row.process] = row.origin
-    changed = {
-        child: set(names)
-        for child, names in parents.items()
-        if (origin == "given" or origins.get(child) != "given")
-        and (set(names), origin) != (stored.get(child, set()), origins.get(child, origin))
-    }
+    for link in links:
+        if link.origin != LEARNED:
+            stored[name_of[link.process_key]].add(name_of[link.parent_key])
+    changed, declarations = {}, []
+    for child, names in parents.items():
+        old_origin = origins.get(keys[child])
+        new_origin = origin if names or (names is not None and origin == "given") else None
+        if (origin == "given" or old_origin != "given") and (set(names or ()), new_origin) != (
+            stored[child],
+            old_origin,
+        ):
+            changed[child] = set(names or ())
+            declarations.append({"process_key": keys[child], "origin": new_origin})
     try:
         TopologicalSorter({child: sorted(names - {child}) for child, names in {**stored, **changed}.items()}).prepare()
     except CycleError as error:
         cycle = " waits for ".join(reversed(error.args[1]))
         raise DbmlError(f"The dependencies form a cycle: {cycle}. Remove one of them.") from None
-    session.run_each("schedules/rules#clear_dependencies", [{"process_key": keys[child]} for child in changed])
-    links = [(keys[child], keys[name]) for child, names in changed.items() for name in names]
-    session.run_each(
-        "schedules/rules#add_dependency", [{"process_key": c, "parent_key": p, "origin": origin} for c, p in links]
-    )
+    session.run_each("schedules/links#declare", declarations)
+    kept = [link for link in links if name_of[link.process_key] not in changed]
+    store_links(session, kept + [Link(keys[c], keys[name], origin) for c, names in changed.items() for name in names])
     return [(child, name) for child, names in changed.items() for name in sorted(stored[child] - names)]
+
+
+def known_processes(session: Session, names: Collection[str]) -> dict[str, int]:
+    """Every process's key. These must be among them."""
+    keys = _process_keys(session)
+    if unknown := sorted(name for name in names if name not in keys):
+        raise DbmlError(
+            f"Unknown process: {listed(unknown)}. A process must be in the log or in a schedule. "
+            "Check the spelling, or load those first."
+        )
+    return keys
 
 
 def add_processes(session: Session, names: Iterable[str]) -> dict[str, int]:

@@ -1,4 +1,7 @@
-"""Loads `--kind schedules`, `dependencies` and `holidays`. One bad row refuses the file: half a plan would mislead."""
+"""Loads `--kind schedules`, `dependencies`, `deadlines` and `holidays`.
+
+One bad row refuses the file: half a plan would mislead.
+"""
 
 import re
 import unicodedata
@@ -11,6 +14,7 @@ import pyarrow.compute as pc
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.schedules.calendars import FORGET, tidy_calendar
+from dbml.schedules.deadlines import Deadline, store_deadlines
 from dbml.schedules.runs import update_runs
 from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
 from dbml.sources.columns import EVENT_ALIASES, Aliases, known_names, match_columns
@@ -33,6 +37,12 @@ SCHEDULE_ALIASES: Aliases = {
 DEPENDENCY_ALIASES: Aliases = {
     "process": [*PROCESS, "child downstream successor"],
     "depends_on": ["waits_for parent upstream predecessor dependency"],
+}
+DEADLINE_ALIASES: Aliases = {
+    "process": PROCESS,
+    "deadline": SCHEDULE_ALIASES["deadline"],
+    "activity": ["activity_name step step_name task task_name task_id", "job job_name"],
+    "timezone": SCHEDULE_ALIASES["timezone"],
 }
 HOLIDAY_ALIASES: Aliases = {"holiday_date": ["date day", "holiday holidays"]}
 TYPICAL_CELLS = {
@@ -151,13 +161,42 @@ def _store_dependencies(loading: Loading) -> None:
         # A cell is a list, unless a process really has that name.
         names = [cell] if cell in known else [] if NOTHING.fullmatch(cell) else re.split(r"[,;|\n]", cell)
         parents[as_known(row["process"])].update(as_known(name.strip()) for name in names if name.strip())
+    forgotten = {child: None for child, names in parents.items() if names == {FORGET} and FORGET not in known}
     if loading.is_dry_run:
         add_processes(session, [name for child, names in parents.items() for name in (child, *names)])
         loading.report.notes.append("A dry run checks for cycles within the file, but not that the processes exist.")
-    if dropped := store_dependencies(session, parents):
+    if dropped := store_dependencies(session, {**parents, **forgotten}):
         pairs = [f"{child} on {parent}" for child, parent in dropped]
         loading.report.notes.append(f"It replaces what these processes wait for, and so drops: {listed(pairs)}.")
     _supersede(loading)
+
+
+def _store_deadlines(loading: Loading) -> None:
+    deadlines: dict[tuple[str, str | None], Deadline] = {}
+    as_known = _spelling(loading.session)
+    for position, row in _rows(loading, DEADLINE_ALIASES, ["process", "deadline"]):
+        _require(row, position, "process")
+        process = as_known(row.pop("process"))
+        given = {field: text for field, text in row.items() if not NOTHING.fullmatch(text)}
+        if loading.report.fields.get("activity") == loading.report.fields.get("process"):
+            # A job is a step beside a process, and else the process itself.
+            given.pop("activity", None)
+        try:
+            zone = given.get("timezone", loading.options.timezone)
+            deadline = Deadline(process, given.get("deadline"), given.get("activity"), zone)
+            if deadlines.setdefault((process, deadline.activity), deadline) != deadline:
+                raise DbmlError("An earlier row gives it another deadline. Keep one, or name each row's activity.")
+        except DbmlError as error:
+            raise DbmlError(f"row {position} ({process[:100]}): {error}") from None
+    if loading.is_dry_run:
+        loading.report.notes.append("A dry run does not check that the processes and their steps exist.")
+        return
+    store_deadlines(loading.session, deadlines.values())
+    _supersede(loading)
+    if any(deadline.timezone is None for deadline in deadlines.values()):
+        loading.report.assumed_timezone = loading.zone.key
+        note = f"Deadlines without a timezone follow their schedule's, or else the database's, {loading.zone.key}."
+        loading.report.notes.append(note)
 
 
 def _store_holidays(loading: Loading) -> None:
@@ -186,8 +225,9 @@ def _supersede(loading: Loading) -> None:
 
 
 SCHEDULE_KINDS = {
-    # Storing these two replaces, so there is nothing to remove first.
+    # Storing these three replaces, so there is nothing to remove first.
     "schedules": Kind(known_names(SCHEDULE_ALIASES), _store_schedules, lambda *_: None, _check_fit),
     "dependencies": Kind(known_names(DEPENDENCY_ALIASES), _store_dependencies, lambda *_: None),
+    "deadlines": Kind(known_names(DEADLINE_ALIASES), _store_deadlines, lambda *_: None),
     "holidays": Kind(known_names(HOLIDAY_ALIASES), _store_holidays, _remove_holidays),
 }

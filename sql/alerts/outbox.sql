@@ -11,8 +11,10 @@ values (:message_key, :message_id, :now_ms, :kind, :title, :body, 0, :expires_ms
 select coalesce(max(item_number), 0) from dbml_alert_items where message_key = 0;
 
 -- name: add_item
-insert into dbml_alert_items (message_key, item_number, kind, subject, cause, detail, process_key, case_key, topic, scheduled_ms)
-values (:message_key, :item_number, :kind, :subject, :cause, :detail, :process_key, :case_key, :topic, :scheduled_ms);
+insert into dbml_alert_items (
+    message_key, item_number, kind, subject, cause, detail, process_key, case_key, topic, scheduled_ms, activity_key
+)
+values (:message_key, :item_number, :kind, :subject, :cause, :detail, :process_key, :case_key, :topic, :scheduled_ms, :activity_key);
 
 -- name: has_mail
 select min(due_ms) + 1 from dbml_alert_messages;

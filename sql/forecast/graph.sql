@@ -16,7 +16,7 @@ where started_ms <= :now_ms and (ended_ms is null or ended_ms > :now_ms) and eve
 
 -- name: runs
 -- The columns are in the order of dbml.forecast.graph.Run.
-{% set run_columns = "r.process_key, r.scheduled_ms, r.until_ms, r.deadline_ms, r.file_arrived_ms, r.is_inferred" %}
+{% set run_columns = "r.process_key, r.scheduled_ms, r.until_ms, r.deadline_ms, r.file_arrived_ms, r.is_inferred, r.trigger_kind" %}
 with current_runs as {{ materialized }} (
     select {{ run_columns }} from dbml_scheduled_runs r
     where until_ms > :now_ms and until_ms <= {{ bigint(":reach_ms") }} + :longest_ms and scheduled_ms <= :reach_ms
@@ -44,11 +44,17 @@ chosen as (
     {{ lookup }} dbml_case_runs matched on matched.case_key = s.case_key
     {{ lookup }} dbml_scheduled_runs r on r.process_key = matched.process_key and r.scheduled_ms = matched.scheduled_ms
     union
-    -- A process that waits for its own last run may have a queue behind it.
+    -- A process that waits for its own last run may have a queue behind it, and a triggered run may outlast its time.
     select {{ run_columns }}
-    from dbml_dependency_links own
+    from (
+        select process_key from dbml_dependency_links d
+        where parent_key = process_key or not exists (
+            select 1 from dbml_schedule_rules rules where rules.process_key = d.process_key and rules.calendar <> 'none'
+        )
+        group by process_key
+    ) own
     {{ lookup }} dbml_scheduled_runs r on r.process_key = own.process_key and r.scheduled_ms <= :now_ms
-    where own.parent_key = own.process_key and r.until_ms > :now_ms - {{ 7 * day_ms }} and r.scheduled_ms >= (
+    where r.until_ms > :now_ms - {{ 7 * day_ms }} and r.scheduled_ms >= (
         select matched.scheduled_ms from dbml_case_runs matched
         where matched.process_key = own.process_key and matched.started_ms <= :now_ms and matched.scheduled_ms is not null
         order by matched.started_ms desc {{ first_rows(1) }}
@@ -56,6 +62,8 @@ chosen as (
 ),
 runs as {{ materialized }} (
     select r.*, {{ case_of_run("r", ":now_ms") }} as case_key from chosen r
+    -- A run that stems from a case is not known before that has started.
+    where r.scheduled_ms <= :now_ms or coalesce(r.trigger_kind, 'planned') = 'planned'
 )
 select
     r.process_key, r.scheduled_ms, r.until_ms, {{ local_ms("r.scheduled_ms") }} as local_ms, r.deadline_ms,
@@ -63,7 +71,8 @@ select
     r.is_inferred, r.case_key, k.case_id, c.started_ms,
     coalesce(closing.outcome, case when c.ended_ms <= :now_ms then c.state end, silent.state) as outcome,
     coalesce(closing.closed_ms, case when c.ended_ms <= :now_ms then c.ended_ms when silent.state is not null then c.last_row_ms end)
-        as closed_ms
+        as closed_ms,
+    r.trigger_kind
 from runs r
 {% call left_join_by_index("dbml_case_facts", "c") %}c.case_key = r.case_key{% endcall %}
 {% call left_join_by_index("dbml_case_keys", "k") %}k.case_key = r.case_key{% endcall %}
@@ -76,8 +85,12 @@ order by r.process_key, r.scheduled_ms;
 -- name: links
 select process_key, parent_key from dbml_dependency_links order by process_key, parent_key;
 
+-- name: step_deadlines
+select scheduled_ms, deadline_ms from dbml_step_deadlines
+where process_key = :process_key and scheduled_ms between :from_ms and :to_ms and activity_key = :activity_key;
+
 -- name: processes
-select p.process_key, p.process, r.waits_for_file, coalesce(r.timezone, (select timezone from dbml_state), 'UTC') as timezone
+select p.process_key, p.process, r.calendar, r.waits_for_file, coalesce(r.timezone, (select timezone from dbml_state), 'UTC') as timezone
 from dbml_processes p
 left join dbml_schedule_rules r on r.process_key = p.process_key;
 
@@ -87,7 +100,7 @@ from dbml_schedule_rules r
 where r.waits_for_file is not null;
 
 -- name: scores
--- The open cases that have a run, that are blocked, or that others may wait for. For their steps, also the latest others.
+-- The open cases that have a run, or are blocked. For their steps, also the latest others.
 with latest as (
     select case_key from {{ scores }} s order by started_ms desc, case_key desc {{ first_rows(1000) }}
 )
@@ -112,5 +125,4 @@ from {{ scores }} s
 {{ lookup }} dbml_case_keys k on k.case_key = s.case_key
 {{ lookup }} dbml_case_facts c on c.case_key = s.case_key
 left join dbml_case_runs matched on matched.case_key = s.case_key
-where matched.scheduled_ms is not null or s.state = 'blocked' or k.process_key in (select parent_key from dbml_dependency_links)
-    or s.case_key in (select case_key from latest);
+where matched.scheduled_ms is not null or s.state = 'blocked' or s.case_key in (select case_key from latest);

@@ -37,11 +37,18 @@ order by c.started_ms desc, c.case_key desc;
 
 -- name: lags
 -- One row per recent run: how long its first case took to start, once it was due and its parents had finished.
+-- With neither a calendar nor parents, it is the time since the run before.
 with runs as {{ materialized }} (
-    select r.scheduled_ms, r.file_arrived_ms, {{ first_start_of_run("r.process_key", "r.scheduled_ms") }} as started_ms
+    select r.scheduled_ms, r.file_arrived_ms, r.trigger_kind, {{ first_start_of_run("r.process_key", "r.scheduled_ms") }} as started_ms
     from dbml_scheduled_runs r
     where r.process_key = :process_key and r.scheduled_ms <= :now_ms
     order by r.scheduled_ms desc {{ first_rows(50) }}
+),
+due_runs as {{ materialized }} (
+    select
+        case trigger_kind when 'own' then lag(scheduled_ms) over (order by scheduled_ms) else scheduled_ms end as scheduled_ms,
+        file_arrived_ms, started_ms
+    from runs
 ),
 parent_ends as {{ materialized }} (
     select
@@ -49,12 +56,12 @@ parent_ends as {{ materialized }} (
         (
             select {{ finished_ms("parent") }} from dbml_case_facts parent
             where parent.process_key = d.parent_key and parent.started_ms <= r.started_ms
-                and {{ finished_ms("parent") }} <= r.started_ms
+                and {{ finished_ms("parent") }} <= {{ least("r.started_ms + 5000", ":now_ms") }}
             order by parent.started_ms desc {{ first_rows(1) }}
         ) as ended_ms
-    from runs r
+    from due_runs r
     left join dbml_dependency_links d on d.process_key = :process_key
-    where r.started_ms <= :now_ms
+    where r.started_ms <= :now_ms and r.scheduled_ms is not null
 )
 select
     started_ms - {{ greatest("scheduled_ms", "coalesce(max(ended_ms), 0)") }} as lag_ms,

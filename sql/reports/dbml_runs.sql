@@ -1,4 +1,5 @@
 -- One row per scheduled run, past or coming, each judged alone. A run without a deadline is on time once it finishes.
+-- A process with no calendar has rows only where it has a deadline.
 {% from "schedules/_rules.sql" import case_of_run %}
 {% from "reports/_days.sql" import local_day %}
 {% set present_ms = "(select present_ms from dbml_state)" %}
@@ -41,3 +42,4 @@ left join dbml_case_facts c
     on c.case_key = case when contested.process_key is null then sole.case_key else {{ case_of_run("r", none) }} end
 left join dbml_case_keys k on k.case_key = c.case_key
 left join dbml_silent_cases silent on silent.case_key = c.case_key
+where r.trigger_kind is null or r.deadline_ms is not null

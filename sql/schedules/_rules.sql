@@ -28,3 +28,24 @@ r.process_key, r.calendar, r.deadline, r.timezone, r.waits_for_file, r.origin, r
     where tried.process_key = {{ process_key }} and tried.scheduled_ms = {{ scheduled_ms }}
 )
 {%- endmacro %}
+
+{# When a case of a run first finished, and when one first completed a step. #}
+{% macro finish_of_run(run) -%}
+(
+    select min({{ finished_ms("facts") }})
+    from dbml_case_runs tried
+    {{ lookup }} dbml_case_facts facts on facts.case_key = tried.case_key
+    where tried.process_key = {{ run }}.process_key and tried.scheduled_ms = {{ run }}.scheduled_ms
+)
+{%- endmacro %}
+{% macro finish_of_step(run, activity_key) -%}
+(
+    select min(attempt.ended_ms)
+    from dbml_case_runs tried
+    {{ lookup }} dbml_attempts attempt on attempt.case_key = tried.case_key and attempt.activity_key = {{ activity_key }}
+    where tried.process_key = {{ run }}.process_key and tried.scheduled_ms = {{ run }}.scheduled_ms and attempt.outcome = 'complete'
+)
+{%- endmacro %}
+
+{# A link's origin, as users read it. #}
+{% macro link_origin(link) %}case {{ link }}.origin when 'given' then 'declared' else {{ link }}.origin end{% endmacro %}

@@ -30,7 +30,7 @@ order by c.started_ms, c.case_key;
 -- name: slots
 select scheduled_ms, until_ms, is_inferred
 from dbml_scheduled_runs
-where process_key = :process_key and scheduled_ms >= coalesce(
+where process_key = :process_key and trigger_kind is null and scheduled_ms >= coalesce(
     (select max(scheduled_ms) from dbml_scheduled_runs where process_key = :process_key and scheduled_ms <= :since_ms), 0
 )
 order by scheduled_ms;

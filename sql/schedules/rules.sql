@@ -35,22 +35,26 @@ from dbml_case_runs matched
 where matched.process_key = :process_key;
 delete from dbml_case_marks
 where reason = 'manual' and case_key in (select case_key from dbml_case_runs where process_key = :process_key);
-{% for table in ["schedule_rules", "scheduled_runs", "case_runs", "forecast_fits", "past_forecasts"] %}
+{% for table in ["schedule_rules", "scheduled_runs", "step_deadlines", "case_runs", "forecast_fits", "past_forecasts"] %}
 delete from dbml_{{ table }} where process_key = :process_key;
 {% endfor %}
 update dbml_processes set inferred_ms = null where process_key = :process_key;
+update dbml_deadlines set changed_ms = null where process_key = :process_key;
+insert into dbml_process_queue (consumer, process_key, from_ms) values ('runs', :process_key, 0);
 
 -- name: has_past
 -- Whether an earlier schedule has left anything that a new one must not rewrite.
 select 1 {{ from_nothing }}
 where exists (select 1 from dbml_case_facts where process_key = :process_key and started_ms <= :now_ms)
-    and (:was_manual = 1 or exists (select 1 from dbml_scheduled_runs where process_key = :process_key));
+    and (:was_judged = 1 or exists (select 1 from dbml_scheduled_runs where process_key = :process_key and trigger_kind is null));
 
 -- name: undecided_runs
 -- Runs that are due and unfinished, and whose deadline, if any, still lies ahead.
 select r.scheduled_ms
 from dbml_scheduled_runs r
 where r.process_key = :process_key and r.until_ms > :now_ms and coalesce(r.deadline_ms, r.until_ms) > :now_ms
+    and r.trigger_kind is null
+    and not exists (select 1 from dbml_deadlines own where own.process_key = :process_key and own.activity_key = 0)
     and not exists (
         select 1 from dbml_case_runs matched
         {{ lookup }} dbml_case_facts c on c.case_key = matched.case_key
@@ -60,17 +64,6 @@ where r.process_key = :process_key and r.until_ms > :now_ms and coalesce(r.deadl
 
 -- name: move_deadline
 update dbml_scheduled_runs set deadline_ms = :deadline_ms where process_key = :process_key and scheduled_ms = :scheduled_ms;
-
--- name: dependencies
-select process, depends_on, origin from dbml_dependencies;
-
--- name: clear_dependencies
-delete from dbml_dependency_links where process_key = :process_key;
-insert into dbml_process_queue (consumer, process_key, from_ms)
-select 'runs', process_key, coalesce(effective_ms, 0) from dbml_schedule_rules where process_key = :process_key;
-
--- name: add_dependency
-insert into dbml_dependency_links (process_key, parent_key, origin) values (:process_key, :parent_key, :origin);
 
 -- name: holidays
 select distinct holiday_day from dbml_holidays;

@@ -42,6 +42,9 @@ insert into dbml_process_queue (consumer, process_key, from_ms) values ('runs', 
 update dbml_scheduled_runs set until_ms = {{ least("coalesce(" ~ first_new ~ ", until_ms)", "scheduled_ms + :longest_ms") }}
 where process_key = :process_key and scheduled_ms <= :at_ms and until_ms > :at_ms;
 
+-- name: changes
+select process_key, min(from_ms) as from_ms from dbml_process_queue where consumer = 'runs' group by process_key;
+
 -- name: rules_to_match
 select
     {{ rule_columns }},

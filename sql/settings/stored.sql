@@ -26,6 +26,7 @@ where exists (
         and dbml_scheduled_runs.scheduled_ms > r.planned_from_ms
 );
 update dbml_schedule_rules set planned_from_ms = null, planned_until_ms = null where timezone is null;
+insert into dbml_process_queue (consumer, process_key, from_ms) select distinct 'runs', process_key, 0 from dbml_deadlines;
 
 -- name: add_offset
 insert into dbml_utc_offsets (until_ms, offset_ms) values (:until_ms, :offset_ms);

@@ -82,6 +82,9 @@ def test_a_released_database_keeps_its_views(release):
     columns, rejected = views["dbml_rejected_events"]
     assert sorted(select(database, "select raw_text from dbml_rejections")) == sorted(row[3:] for row in rejected)
     views["dbml_rejected_events"] = Contents(columns, [(*row[:3], None) for row in rejected])
+    # A dependency from a file was called given.
+    columns, links = views["dbml_dependencies"]
+    views["dbml_dependencies"] = Contents(columns, [(*row[:2], row[2].replace("given", "declared")) for row in links])
     assert_unchanged(database, views)
     for view in report_names():
         read_view(database, view)

@@ -1,11 +1,13 @@
 """Small hand-made estates for the tests of schedules, forecasts and alerts. Times are UTC, in March 2024."""
 
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pandas as pd
 import pyarrow as pa
 from sqlalchemy import text
 
+from dbml import times
 from dbml.monitoring.tick import score
 from dbml.sources.load import load_table
 from dbml.sources.options import LoadOptions
@@ -51,6 +53,12 @@ def load_dependencies(database, *pairs):
     return load_table(database, table, "dependencies", LoadOptions(kind="dependencies"))
 
 
+def load_deadlines(database, *rows):
+    fields = ("process", "deadline", "activity")
+    table = pa.Table.from_pylist([dict(zip(fields, (*row, ""), strict=False)) for row in rows])
+    return load_table(database, table, "deadlines", LoadOptions(kind="deadlines"))
+
+
 def load_three_chains(database, *more_rows, report_deadline="03:30"):
     """extract, then transform, then report, half an hour each, on ten nights."""
     history = nightly("extract", "01:00", 30), nightly("transform", "01:31", 30), nightly("report", "02:02", 30)
@@ -76,6 +84,12 @@ def tick(database, moment):
     assert select(database, "select job, last_error from dbml_health where is_failing = 1").to_numpy().tolist() == []
     forecast = select(database, "select * from dbml_forecast order by scheduled_at")
     return {row.process: row for row in forecast.drop_duplicates("process").itertuples()}
+
+
+def tick_live(database, moment):
+    """The same with the clock set to that moment, so that alerts are raised."""
+    with mock.patch.object(times, "now_ms", return_value=times.to_ms(moment)):
+        return tick(database, None)
 
 
 def is_near(moment, expected, minutes=2):
