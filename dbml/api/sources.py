@@ -36,6 +36,7 @@ class SourceCommands(Commands):
         self,
         *files: File | Iterable[File] | pd.DataFrame | pa.Table,
         kind: str = "events",
+        preset: str | None = None,
         map: Mapping[str, str] | None = None,
         status: Mapping[str, str] | None = None,
         process: str | None = None,
@@ -50,8 +51,9 @@ class SourceCommands(Commands):
         """Load files and refresh the views. Either every file loads, or none does.
 
         Args:
-            files (FILE...): CSV, Parquet, Excel, JSON Lines or XES; gzipped too. In Python, also a DataFrame.
+            files (FILE...): CSV, Parquet, Excel, JSON or XES; gzipped too, or a folder. In Python, also a DataFrame.
             kind (KIND): What the rows are: events, schedules, measures, incidents, ...
+            preset (P): The system that wrote the files, such as slurm, or none. Default: by their columns.
             map (FIELD=COLUMN): A field's column. DATE+TIME joins two; nothing means none.
             status (TEXT=MEANING): A status's meaning, as in KO=error.
             process: The process of every row. Default: its column, or the file's undated name.
@@ -83,6 +85,7 @@ class SourceCommands(Commands):
             decimal=decimal,
             encoding=encoding,
             sheet=sheet,
+            preset=preset,
         )
         if len(files) == 1 and isinstance(files[0], pd.DataFrame | pa.Table):
             return load_table(self.database, files[0], process or FRAME_NAME, options, dry_run=dry_run)

@@ -80,6 +80,8 @@ def _print_source(source: SourceReport, in_detail: bool) -> None:
     replaced = " They replace the rows of the same content, loaded with other options." * (source.outcome == "replaced")
     rows = counted(source.row_count, "row")
     say(f"{source.name}: {rows} of {source.format}, {source.rejected_count:,} rejected.{replaced}")
+    if source.preset:
+        say(f"  Preset: {source.preset}.")
     guessed = [f"{field}={column}" for field, column in source.fields.items() if field != column.lower()]
     if guessed and not in_detail:
         say(f"  Columns: {', '.join(guessed)}.")

@@ -1,6 +1,7 @@
 """Loads a log: `--kind events`."""
 
 import shlex
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import pyarrow as pa
@@ -11,9 +12,11 @@ from dbml.database.session import Session
 from dbml.history.closed import note_closed_file
 from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
 from dbml.sources.default_process import choose_process, plain_choice
-from dbml.sources.events import EventReader
+from dbml.sources.events import EventBatch, EventReader
 from dbml.sources.files.text import TextBatch
 from dbml.sources.kind import Kind, Loading
+from dbml.sources.presets.preset import Preset
+from dbml.sources.presets.reading import PresetReading
 from dbml.sources.reports import LoadReport, SampleCase, SourceReport, Status
 from dbml.sources.statuses import MEANINGS
 from dbml.sources.store import EventWriter
@@ -27,8 +30,8 @@ NO_CASE_ENDS = (
 )
 
 
-def describe(reader: EventReader, report: SourceReport) -> None:
-    """Put how a source was understood into its report."""
+def describe(reader: EventReader, report: SourceReport, notes: list[str] | None = None) -> None:
+    """Put how a source was understood into its report. `notes` stand in for the reader's."""
     report.row_count = reader.row_count
     report.fields = reader.fields.described()
     report.attributes = sorted(reader.attributes)
@@ -36,7 +39,7 @@ def describe(reader: EventReader, report: SourceReport) -> None:
         Status(text, reader.statuses.meaning(text), count) for text, count in reader.statuses.counts.most_common()
     ]
     report.assumed_timezone = reader.times.zone.key if reader.times.is_zone_assumed else None
-    report.notes += reader.notes()
+    report.notes += reader.notes() if notes is None else notes
     if advice := status_advice(report):
         report.notes.append(advice)
 
@@ -71,13 +74,26 @@ def _default_process(loading: Loading, first_batches: list[TextBatch]) -> str:
     return choice.process
 
 
-def _store(loading: Loading) -> None:
-    session = loading.session
+def _plain_batches(loading: Loading) -> Iterator[EventBatch]:
     first_batches = list(islice(loading.table.batches, 1))
     reader = _reader(loading, _default_process(loading, first_batches))
+    yield from read_ahead(reader.read(chain(first_batches, loading.table.batches)))
+    describe(reader, loading.report)
+
+
+def _preset_batches(loading: Loading, preset: Preset) -> Iterator[EventBatch]:
+    reading = PresetReading(loading.session, preset, loading.table, loading.open_again)
+    yield from reading.batches()
+    describe(reading.reader, loading.report, reading.finish())
+    loading.report.row_count = reading.translation.row_count
+    loading.report.fields = {field: field for field in loading.report.fields} | dict(loading.options.columns)
+
+
+def _store(loading: Loading) -> None:
+    session = loading.session
     latest_times, sample = [], pa.array([], pa.string())
     writer = EventWriter(session, loading.source_key)
-    for batch in read_ahead(reader.read(chain(first_batches, loading.table.batches))):
+    for batch in _preset_batches(loading, loading.preset) if loading.preset else _plain_batches(loading):
         events = batch.events
         loading.report.event_count += events.num_rows
         if events.num_rows:
@@ -86,7 +102,6 @@ def _store(loading: Loading) -> None:
             sample = pa.concat_arrays([sample, events["case_id"].unique()]).unique()[:DRY_RUN_CASES]
             events = events.filter(pc.is_in(events["case_id"], sample))
         writer.write(batch._replace(events=events))
-    describe(reader, loading.report)
     session.run("sources/sources#queue_rejected", source_key=loading.source_key)
     if loading.options.closed and latest_times:
         note_closed_file(session, loading.source_key, max(latest_times))

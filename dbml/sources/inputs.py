@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -31,6 +32,7 @@ class Input:
     names: Names | None
     content_hash: str
     open: Opener
+    path: Path | None = None
 
 
 def file_input(path: Path, column_names: Collection[str], options: LoadOptions) -> Input:
@@ -39,9 +41,7 @@ def file_input(path: Path, column_names: Collection[str], options: LoadOptions) 
     names = file_names(plain_stem(shown), shown.parent.name)
     with blamed_on(str(path)):
         content = scan(path)
-    return Input(
-        shown.name, names, content.hash, lambda on_progress=None: open_file(content, column_names, options, on_progress)
-    )
+    return Input(shown.name, names, content.hash, partial(open_file, content, column_names, options), shown)
 
 
 def table_input(table: pa.Table | pd.DataFrame, name: str) -> Input:

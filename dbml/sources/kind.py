@@ -1,6 +1,6 @@
 """What a kind of input (events, schedules, ...) must provide, and what it is given."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -8,6 +8,7 @@ from dbml.database.session import Session
 from dbml.sources.default_process import Names
 from dbml.sources.files.text import TextBatch, TextTable
 from dbml.sources.options import LoadOptions
+from dbml.sources.presets.preset import Preset
 from dbml.sources.reports import LoadReport, SourceReport
 
 
@@ -23,13 +24,20 @@ class Loading:
     zone: ZoneInfo
     # What a file's name suggests as its process.
     names: Names | None
-    read_again: Callable[[], Iterable[TextBatch]]
+    # Gives the source once more, open for as long as it is iterated.
+    open_again: Callable[[], Iterable[TextTable]]
     # For the kind to fill in. Rejections are counted from dbml_rejections.
     report: SourceReport
     # The session is on a scratch database, and a sample of the rows is enough.
     is_dry_run: bool
     # When dbml first had this content.
     known_ms: int
+    # The system whose export it is, if that is known.
+    preset: Preset | None = None
+
+    def read_again(self) -> Iterator[TextBatch]:
+        for table in self.open_again():
+            yield from table.batches
 
 
 @dataclass(frozen=True)

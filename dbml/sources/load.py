@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -23,11 +24,12 @@ from dbml.schedules.runs import update_runs
 from dbml.sources.database_zone import adopt_zone, sources_in_utc
 from dbml.sources.dry_run import scratch_like
 from dbml.sources.event_kind import EVENTS, status_advice
-from dbml.sources.files.text import TextBatch
+from dbml.sources.files.text import TextTable
 from dbml.sources.inputs import Input, blamed_on, file_input, table_input
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.measures.kinds import ENTITY_KINDS
 from dbml.sources.options import LoadOptions
+from dbml.sources.presets.finding import files_in, name_of, preset_columns, recognise
 from dbml.sources.reports import LoadReport, Rejection, SourceReport
 from dbml.sources.schedule_kinds import SCHEDULE_KINDS
 from dbml.times import find_zone, now_ms
@@ -54,9 +56,10 @@ def load_files(
     options = checked_options(options)
     names = {
         *KINDS[options.kind].column_names,
+        *(preset_columns() if options.kind == "events" else ()),
         *(part for column in options.columns.values() for part in column.split("+")),
     }
-    inputs = [file_input(Path(path), names - {""}, options) for path in paths]
+    inputs = [file_input(file, names - {""}, options) for path in paths for file in files_in(Path(path))]
     return _load(database, inputs, options, dry_run, progress)
 
 
@@ -78,6 +81,8 @@ def checked_options(options: LoadOptions | None) -> LoadOptions:
         raise DbmlError(f"There is no kind {options.kind!r}. Give --kind one of {', '.join(KINDS)}.")
     if options.process is not None and not 0 < len(options.process.strip()) <= NAME_LENGTH:
         raise DbmlError(f"--process needs a name of 1 to {NAME_LENGTH} characters.")
+    if options.preset and options.kind != "events":
+        raise DbmlError(f"A preset reads logs, and not {options.kind}. Leave out --preset or --kind.")
     if options.timezone:
         find_zone(options.timezone)
     return dataclasses.replace(options, process=options.process and options.process.strip())
@@ -99,9 +104,11 @@ def _write(
     with database.writing() as session:
         store_settings(session, options.timezone)
         stored_keys, in_utc = [], set(sources_in_utc(session))
+        shared: dict[str, Any] = {}
         for source in inputs:
             with blamed_on(source.name):
-                source_key, source_report = _store(session, source, options, is_dry_run, partial(progress, source.name))
+                on_progress = partial(progress, source.name)
+                source_key, source_report = _store(session, source, options, is_dry_run, on_progress, shared)
             report.sources.append(source_report)
             stored_keys += [source_key] * (source_report.outcome != "unchanged")
         if options.timezone and options.kind not in SCHEDULE_KINDS and not is_dry_run:
@@ -130,23 +137,31 @@ def _finish(session: Session, kind: Kind, stored_keys: list[int], report: LoadRe
 
 
 def _store(
-    session: Session, source: Input, options: LoadOptions, is_dry_run: bool, on_progress: Callable[[float], None]
+    session: Session,
+    source: Input,
+    options: LoadOptions,
+    is_dry_run: bool,
+    on_progress: Callable[[float], None],
+    shared: dict[str, Any],
 ) -> tuple[int, SourceReport]:
     kind = KINDS[options.kind]
     zone = find_zone(options.timezone) if options.timezone else stored_zone(session)
     in_force = {**vars(options), "columns": dict(options.columns), "timezone": zone.key, "sheet": None}
     in_force["event_types"] = {**session.settings.event_types, **options.statuses}
-    del in_force["statuses"]
-    # Naming the zone that was assumed changes no row.
-    same_options = [json.dumps(in_force | more, sort_keys=True) for more in ({}, {"is_zone_given": True})]
+    del in_force["statuses"], in_force["preset"]
 
-    def read_again() -> Iterator[TextBatch]:
+    def open_again() -> Iterator[TextTable]:
         with source.open() as again:
-            yield from again.batches
+            yield again
 
     on_progress(0)
-    with source.open(on_progress) as table:
-        report = SourceReport(source.name, table.format)
+    with source.open(on_progress) as opened:
+        system, table = recognise(opened, options) if kind is EVENTS else (None, opened)
+        report, preset = SourceReport(source.name, table.format, preset=system and name_of(system)), None
+        if system and not system.is_plain:
+            preset, in_force["preset"] = system(source.path or Path(source.name), options, zone, shared), report.preset
+        # Naming the zone that was assumed changes no row.
+        same_options = [json.dumps(in_force | more, sort_keys=True) for more in ({}, {"is_zone_given": True})]
         content_hash = hashlib.sha256((source.content_hash + table.part).encode()).hexdigest()
         earlier = session.row("sources/sources#find", content_hash=content_hash, kind=options.kind)
         if earlier and earlier.options in same_options:
@@ -168,7 +183,19 @@ def _store(
             loaded_ms=known_ms,
         )
         kind.store(
-            Loading(session, source_key, table, options, zone, source.names, read_again, report, is_dry_run, known_ms)
+            Loading(
+                session,
+                source_key,
+                table,
+                options,
+                zone,
+                source.names,
+                open_again,
+                report,
+                is_dry_run,
+                known_ms,
+                preset,
+            )
         )
     report.notes[:0] = table.notes
     session.run("sources/sources#set_row_count", source_key=source_key, row_count=report.row_count)

@@ -24,3 +24,5 @@ class LoadOptions:
     sheet: str | None = None
     # A status as the file spells it, to what it means. These add to the config's event_types.
     statuses: Mapping[str, str] = field(default_factory=dict)
+    # A system's name, or "none". By default, the one that the columns show.
+    preset: str | None = None

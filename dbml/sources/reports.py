@@ -50,6 +50,7 @@ class SourceReport:
     # The other columns of measures and entities.
     numeric_columns: list[str] = field(default_factory=list)
     text_columns: list[str] = field(default_factory=list)
+    preset: str | None = None
 
 
 @dataclass

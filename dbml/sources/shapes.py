@@ -44,13 +44,13 @@ def step_rows(rows: pa.Table, are_whole_cases: bool) -> pa.Table:
     # A row that closes its case and names no step is no error of a step.
     end_types[closes & has_failed & flags(rows["activity"].combine_chunks().is_null())] = PROGRESS
 
-    bare = _replaced(rows, attributes=pa.nulls(len(rows), pa.string()), row_count=pa.nulls(len(rows), pa.int64()))
-    bare = _replaced(bare, fingerprint=np.zeros(len(rows), np.int64))
+    bare = replaced(rows, attributes=pa.nulls(len(rows), pa.string()), row_count=pa.nulls(len(rows), pa.int64()))
+    bare = replaced(bare, fingerprint=np.zeros(len(rows), np.int64))
     # With no fingerprint or count, a running step's start equals the start in a later export.
-    running = _replaced(bare, attributes=rows["attributes"])
+    running = replaced(bare, attributes=rows["attributes"])
     # Rows of one step with the same start, end and outcome are one attempt, whatever else they say.
-    ended = _replaced(rows, fingerprint=np.where(has_start, start, rows["fingerprint"].to_numpy()))
-    whole = _replaced(bare, activity=pa.nulls(len(rows), pa.string()))
+    ended = replaced(rows, fingerprint=np.where(has_start, start, rows["fingerprint"].to_numpy()))
+    whole = replaced(bare, activity=pa.nulls(len(rows), pa.string()))
     return pa.concat_tables(
         [
             _events(bare, start, START, has_start & has_run & ~only_starts),
@@ -77,10 +77,10 @@ class CaseNamer:
         ids = pc.if_else(
             is_named, pc.binary_join_element_wise(ids, pc.utf8_slice_codeunits(rows["activity"], 0, 400), " "), ids
         )
-        runs = _replaced(rows, case_id=ids).select(["process", "case_id", "end_ms", "status", "fingerprint"])
+        runs = replaced(rows, case_id=ids).select(["process", "case_id", "end_ms", "status", "fingerprint"])
         numbers = self._numbers(runs)
         numbered = pc.binary_join_element_wise(ids, pa.array(numbers).cast(pa.string()), " #")
-        return _replaced(rows, case_id=pc.if_else(numbers > 1, numbered, ids))
+        return replaced(rows, case_id=pc.if_else(numbers > 1, numbered, ids))
 
     def _numbers(self, runs: pa.Table) -> Integers:
         """Runs that start together and end differently are numbered. The batch before counts too."""
@@ -99,5 +99,5 @@ def _events(rows: pa.Table, occurred_ms: Integers, types: Integers | int, wanted
     return events if wanted is None else events.filter(wanted)
 
 
-def _replaced(rows: pa.Table, **columns: pa.Array | Integers) -> pa.Table:
+def replaced(rows: pa.Table, **columns: pa.Array | Integers) -> pa.Table:
     return pa.table({name: columns.get(name, rows[name]) for name in rows.column_names})

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
+from functools import cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pyarrow as pa
@@ -154,10 +155,14 @@ class TimeReader:
                 f"its times are in {name}, which is not one certain zone. "
                 "Name the place, as in --timezone Europe/London."
             )
-        try:
-            return find_zone(name)
-        except DbmlError:
-            return None
+        # Oracle writes regions in capitals.
+        known = _zone_names().get(name.upper())
+        return find_zone(known) if known else None
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.upper(): name for name in available_timezones()}
 
 
 def _read_iso(texts: pa.Array) -> tuple[Integers, bool] | None:

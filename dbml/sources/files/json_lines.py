@@ -1,39 +1,74 @@
-"""JSON Lines, or one JSON array of objects."""
+"""JSON objects: one a line, in an array, or one after another in any layout."""
 
 import io
 import json
-from collections.abc import Iterator
-from typing import IO
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any
 
 import numpy as np
 
 from dbml.errors import DbmlError
 from dbml.sources.files.content import Content, wrong_encoding
-from dbml.sources.files.text import BATCH_CELLS, TextBatch, records_table, row_too_long, text_batch, value_text
-from dbml.sources.limits import MAX_ROW_BYTES
+from dbml.sources.files.text import (
+    BATCH_CELLS,
+    TextBatch,
+    TextTable,
+    records_table,
+    row_too_long,
+    text_batch,
+    value_text,
+)
+from dbml.sources.limits import MAX_JSON_DOCUMENT_BYTES, MAX_ROW_BYTES, MEGABYTE
 
 # Numbers stay as typed, so a 20-digit id keeps every digit.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 BATCH_CHARACTERS = 8 * BATCH_CELLS
 BATCH_RECORDS = 20_000
+# An array, or an object that goes on past its first line.
+SPANS_LINES = re.compile(r"\[|.*[{\[] *\r?\n|.*, *\r?\n\s")
+BETWEEN_VALUES = re.compile(r"\s*")
 
+type Document = dict[str, Any]
 # Position, the parsed value, and its text.
-Item = tuple[int, object, str]
+type Item = tuple[int, object, str]
 
 
-def json_batches(content: Content, stream: IO[bytes], encoding: str) -> Iterator[TextBatch]:
-    text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
-    is_array = content.head.decode(encoding, "replace").lstrip("\ufeff \t\r\n").startswith("[")
+def read_json(content: Content, stream: IO[bytes], encoding: str) -> TextTable:
+    items = _items(content, stream, encoding)
+    first = list(islice(items, 1))
+    documents = chain(first, items)
+    document = first[0][1] if first and isinstance(first[0][1], dict) else None
+    return TextTable(f"JSON ({encoding})", json_batches(documents), documents=documents, first_document=document)
+
+
+def json_batches(
+    documents: Iterable[Item], records: Callable[[Document], Iterable[Document]] | None = None
+) -> Iterator[TextBatch]:
+    """Each object is a row, unless `records` finds the rows inside it."""
     items: list[Item] = []
-    size = 0
-    try:
-        for item in _array_items(text) if is_array else _line_items(text):
-            items.append(item)
-            size += len(item[2])
+    size = last_position = 0
+    for position, value, text in documents:
+        if not records and len(text) > MAX_ROW_BYTES:
+            raise row_too_long()
+        for record in records(value) if records and isinstance(value, dict) else [value]:
+            last_position = max(position, last_position + 1)
+            items.append((last_position, record, text))
             if len(items) == BATCH_RECORDS or size > BATCH_CHARACTERS:
                 yield _batch(items)
                 items, size = [], 0
-        yield _batch(items)
+        size += len(text)
+    yield _batch(items)
+
+
+def _items(content: Content, stream: IO[bytes], encoding: str) -> Iterator[Item]:
+    text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
+    try:
+        if SPANS_LINES.match(content.head.decode(encoding, "replace").lstrip("\ufeff \t\r\n")):
+            yield from _whole_items(_within_limit(text.read(MAX_JSON_DOCUMENT_BYTES + 1)))
+        else:
+            yield from _line_items(text)
     except UnicodeError:
         raise wrong_encoding(encoding) from None
     finally:
@@ -41,24 +76,38 @@ def json_batches(content: Content, stream: IO[bytes], encoding: str) -> Iterator
             text.detach()
 
 
+def _within_limit(text: str) -> str:
+    if len(text) > MAX_JSON_DOCUMENT_BYTES:
+        raise DbmlError(
+            f"a JSON document is limited to {MAX_JSON_DOCUMENT_BYTES // MEGABYTE} MB. Write one object a line."
+        )
+    return text
+
+
 def _line_items(text: IO[str]) -> Iterator[Item]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES + 1), ""), 1):
-        if len(line) > MAX_ROW_BYTES:
-            raise row_too_long()
-        if line.strip():
-            try:
-                yield number, DECODER.decode(line), line
-            except ValueError, RecursionError:
-                yield number, None, line
+    for number, line in enumerate(iter(lambda: text.readline(MAX_JSON_DOCUMENT_BYTES + 1), ""), 1):
+        try:
+            values = list(_values(_within_limit(line)))
+        except ValueError, RecursionError:
+            values = [None]
+        yield from ((number, value, line) for value in values)
 
 
-def _array_items(text: IO[str]) -> Iterator[Item]:
+def _whole_items(text: str) -> Iterator[Item]:
+    values = (member for value in _values(text) for member in (value if isinstance(value, list) else [value]))
     try:
-        values = DECODER.decode(text.read())
+        for number, value in enumerate(values, 1):
+            yield number, value, "" if isinstance(value, dict) else json.dumps(value)
     except (json.JSONDecodeError, RecursionError) as error:
         raise DbmlError(f"it is not valid JSON ({error}). Correct that, or write one object a line.") from None
-    for number, value in enumerate(values, 1):
-        yield number, value, "" if isinstance(value, dict) else json.dumps(value)
+
+
+def _values(text: str) -> Iterator[object]:
+    """A tool that fetches pages writes one value after another."""
+    end = 0
+    while (start := BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        value, end = DECODER.raw_decode(text, start)
+        yield value
 
 
 def _batch(items: list[Item]) -> TextBatch:

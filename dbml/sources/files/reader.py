@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import IO
 
 from dbml.errors import DbmlError
+from dbml.sources.files.aligned import RULED_HEADER, aligned_batches
 from dbml.sources.files.content import WORKBOOK_MARKS, Content, unpacked
 from dbml.sources.files.delimited import read_delimited
-from dbml.sources.files.json_lines import json_batches
+from dbml.sources.files.json_lines import read_json
 from dbml.sources.files.parquet import parquet_batches
 from dbml.sources.files.text import TextBatch, TextTable
 from dbml.sources.files.workbook import read_workbook
@@ -63,7 +64,9 @@ def _read(content: Content, stream: IO[bytes], expected: Collection[str], option
     if suffix == ".xes" or start.startswith(("<?xml", "<log", "<!")):
         return TextTable("XES", xes_batches(stream, options.encoding))
     if suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', "[{")):
-        return TextTable(f"JSON ({encoding})", json_batches(content, stream, encoding))
+        return read_json(content, stream, encoding)
     if suffix in (".parquet", ".xlsx") or sum(character < "\x1b" for character in start) > 20 + len(start) / 20:
         raise DbmlError("it is not CSV, Parquet, Excel, JSON Lines or XES. Export it again as one of these.")
+    if layout := RULED_HEADER.match(content.head[: 2**17].decode(encoding, "replace").removeprefix("\ufeff")):
+        return TextTable(f"aligned text ({encoding})", aligned_batches(stream, encoding, layout))
     return read_delimited(content, stream, expected, encoding)

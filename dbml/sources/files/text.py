@@ -63,6 +63,9 @@ class TextTable:
     decimal: str | None = "."
     # Which of a file's tables this is, where it may hold several.
     part: str = ""
+    # Of JSON, for a preset that looks inside: position, value and text. `batches` draws on the same.
+    documents: Iterator[tuple[int, object, str]] | None = None
+    first_document: dict[str, Any] | None = None
 
 
 def text_batch(

@@ -1,0 +1,46 @@
+"""Stores the dependencies that a preset found, between processes and between steps."""
+
+import pyarrow as pa
+
+from dbml.database.ddl import NAME_LENGTH
+from dbml.database.session import Session
+from dbml.errors import DbmlError
+from dbml.schedules.store import add_processes, store_dependencies
+from dbml.sources.presets.preset import Preset
+
+
+def store_links(session: Session, preset: Preset) -> list[str]:
+    """Inside a writing transaction. Returns notes for the report."""
+    notes = []
+    for process, parents in preset.step_parents.items():
+        count = _store_step_links(session, preset.options.process or process, parents)
+        notes.append(f"Dependencies between the steps of {preset.options.process or process}: {count:,}.")
+    if waits := preset.process_parents:
+        add_processes(session, [name for child, names in waits.items() for name in (child, *names)])
+        try:
+            store_dependencies(session, waits, origin="preset")
+            notes.append(f"Dependencies between processes: {sum(map(len, waits.values())):,}.")
+        except DbmlError as error:
+            # Schedulers allow cycles that a forecast cannot follow. The log is still of use.
+            notes.append(f"The dependencies are left out. {error}")
+    return notes
+
+
+def _store_step_links(session: Session, process: str, parents: dict[str, set[str]]) -> int:
+    process_key = add_processes(session, [process])[process]
+    pairs = [(step, parent) for step, names in parents.items() for parent in names - {step}]
+    pairs = [pair for pair in pairs if max(map(len, pair)) <= NAME_LENGTH]
+    steps = sorted({name for pair in pairs for name in pair})
+    session.run("sources/step_links", process_key=process_key)
+    if pairs:
+        session.clear("dbml_work_names")
+        session.insert(
+            "dbml_work_names", pa.table({"item": range(len(steps)), "process": [process] * len(steps), "name": steps})
+        )
+        keys = {steps[item]: key for item, key in session.rows("sources/keys#activity_keys")}
+        links = [
+            {"process_key": process_key, "activity_key": keys[step], "parent_key": keys[parent], "origin": "preset"}
+            for step, parent in pairs
+        ]
+        session.insert("dbml_step_links", pa.Table.from_pylist(links))
+    return len(pairs)
