@@ -15,8 +15,8 @@ delete from dbml_case_marks
 where reason = 'outlier' and case_key in (select case_key from dbml_case_facts where process_key = :process_key);
 {{ run("anomalies/exclusions#queue_process") }}
 
--- name: mark_outlier
-insert into dbml_case_marks (case_key, reason) values (:case_key, 'outlier');
+-- name: mark
+insert into dbml_case_marks (case_key, reason) values (:case_key, :reason);
 
 -- name: process
 select process_key from dbml_processes where process = :process;
@@ -28,10 +28,7 @@ join dbml_case_facts c on c.case_key = k.case_key
 where k.process_key = :process_key and k.case_id = :case_id;
 
 -- name: forget_verdict
-delete from dbml_case_overrides where case_key = :case_key;
-
--- name: store_verdict
-insert into dbml_case_overrides (case_key, is_kept) values (:case_key, :is_kept);
+delete from dbml_case_marks where case_key = :case_key and reason in ('by_user', 'kept');
 
 -- name: counts
 select p.process, c.excluded_reason, count(*) as case_count

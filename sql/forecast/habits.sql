@@ -31,8 +31,7 @@ from recent c
 left join dbml_case_runs matched on matched.case_key = c.case_key
 left join dbml_processes hung on hung.process_key = :process_key
 where (c.net_ms <= coalesce(hung.hung_after_ms, c.net_ms) or (c.net_ms is null and c.failure_count > 0))
-    and not exists (select 1 from dbml_case_marks mark where mark.case_key = c.case_key and mark.reason = 'manual')
-    and not exists (select 1 from dbml_case_overrides o where o.case_key = c.case_key and o.is_kept = 0)
+    and not exists (select 1 from dbml_case_marks mark where mark.case_key = c.case_key and mark.reason in ('by_user', 'manual'))
 order by c.started_ms desc, c.case_key desc;
 
 -- name: lags

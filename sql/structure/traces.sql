@@ -1,7 +1,7 @@
 -- What the next-step models learn from.
 {% from "structure/_traces.sql" import select_steps %}
 {% set is_learnable %}c.state = 'finished' and c.event_count > 0 and c.ended_ms <= :until_ms
-    and not exists (select 1 from dbml_case_overrides verdict where verdict.case_key = c.case_key and verdict.is_kept = 0)
+    and not exists (select 1 from dbml_case_marks mark where mark.case_key = c.case_key and mark.reason = 'by_user')
 {%- endset %}
 
 -- name: processes

@@ -22,10 +22,8 @@ where case_key in (
     join dbml_work_training_cases c on c.process_key = hung.process_key and c.net_ms > hung.hung_after_ms
     union all
     -- Outliers stay in: they are the tail that intervals need.
-    select case_key from dbml_case_marks where reason <> 'outlier'
-    union all
-    select case_key from dbml_case_overrides
-) and case_key not in (select case_key from dbml_case_overrides where is_kept = 1);
+    select case_key from dbml_case_marks where reason in ('by_user', 'manual')
+) and case_key not in (select case_key from dbml_case_marks where reason = 'kept');
 
 select
     c.case_key, c.process_key, c.started_ms, c.ended_ms,

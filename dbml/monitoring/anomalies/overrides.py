@@ -57,9 +57,8 @@ def override_cases(database: Database, process: str, case_ids: Sequence[str], ve
                 raise DbmlError(f"Case {case_id!r} of {process} failed, so it has no full duration to keep.")
             session.run("anomalies/exclusions#forget_verdict", case_key=case.case_key)
             if verdict != "auto":
-                session.run(
-                    "anomalies/exclusions#store_verdict", case_key=case.case_key, is_kept=int(verdict == "keep")
-                )
+                reason = "kept" if verdict == "keep" else "by_user"
+                session.run("anomalies/exclusions#mark", case_key=case.case_key, reason=reason)
         session.run("anomalies/exclusions#queue_process", process_key=process_key)
         session.run("statistics/refresh")
 

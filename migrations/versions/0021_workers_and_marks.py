@@ -1,4 +1,4 @@
-"""A job's claim joins its health, and a tick's shares are called batches."""
+"""A job's claim joins its health, a tick's shares are called batches, and overrides become marks on their cases."""
 
 from alembic import op
 
@@ -7,7 +7,11 @@ from dbml.database.ddl import BIG, BYTES, COUNT, FLAG, add_column, create_table,
 revision = "0021"
 down_revision = "0020"
 # No share outlives its tick, so none is carried over.
-retired_tables = ("dbml_job_claims", "dbml_shares")
+retired_tables = (
+    *("dbml_job_claims", "dbml_shares", "dbml_case_overrides"),
+    # Work tables that have gone or have new names. Only Oracle stores them.
+    *(f"dbml_work_{name}" for name in ("landmarks", "norm_runs", "refits", "scenarios", "trails", "usual_steps")),
+)
 
 
 def upgrade() -> None:
@@ -27,4 +31,9 @@ def upgrade() -> None:
         required("is_done", FLAG),
         required("arrow_rows", BYTES),
         key="tick_key, batch_number",
+    )
+    op.execute("delete from dbml_case_marks where reason in ('by_user', 'kept')")
+    op.execute(
+        "insert into dbml_case_marks (case_key, reason) "
+        "select case_key, case is_kept when 1 then 'kept' else 'by_user' end from dbml_case_overrides"
     )
