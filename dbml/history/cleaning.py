@@ -9,6 +9,7 @@ from dbml import times
 from dbml.database.connection import Database
 from dbml.history.refresh import refresh
 from dbml.history.regimes import update_regimes
+from dbml.libraries import require_library
 
 LEAST_CASES = 30
 LEVEL_CASES = 31
@@ -38,7 +39,8 @@ def clean(database: Database, until: datetime | None = None) -> None:
     with database.writing() as session:
         for key, outliers in changed.items():
             session.run("anomalies/exclusions#unmark_outliers", process_key=key)
-            session.run_each("anomalies/exclusions#mark_outlier", [{"case_key": case} for case in outliers])
+            marks = [{"case_key": case, "reason": "outlier"} for case in outliers]
+            session.run_each("anomalies/exclusions#mark", marks)
         session.run("statistics/refresh")
 
 
@@ -55,6 +57,7 @@ def find_outliers(runs: pd.DataFrame) -> list[int]:
     if not is_far.any():
         return []
 
+    require_library("sklearn.ensemble", "The search for outliers")
     from sklearn.ensemble import IsolationForest
 
     points = np.column_stack([residuals, log_net])

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dbml.learning.families.catalog import require_library
 from dbml.learning.families.family import Parameters, Range
+from dbml.libraries import require_library
 
 if TYPE_CHECKING:
     from optuna import Trial

@@ -1,6 +1,7 @@
 """Trains a remaining-time model: sample, fit, export, validate, register, and promote it if it earns that."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -28,6 +29,7 @@ from dbml.learning.families.catalog import (
 )
 from dbml.learning.gate import Judgement
 from dbml.learning.lifecycle import TrainingResult, conclude, find_repeat
+from dbml.libraries import LibraryError
 from dbml.models import storage
 from dbml.models.compiled import compile_model, store_compiled
 from dbml.models.encodings import hindsight_note, learn_encodings, reads_hindsight
@@ -89,7 +91,9 @@ def train(
     families, left_out = _usable_families(database, model)
     until_ms = to_ms(until) if until else now_ms()
     sync(database)
-    clean(database)
+    # Training keeps outliers, so it need not wait for the library that finds them. `clean` and `doctor` name the fault.
+    with suppress(LibraryError):
+        clean(database)
     with database.reading() as session:
         cases = training_cases(session, until_ms, to_ms(started_before) if started_before else None)
         if len(cases) < LEAST_CASES:

@@ -15,6 +15,7 @@ from dbml.alerts.targets import URL_VARIABLE, open_targets
 from dbml.database.connection import Database
 from dbml.database.health import describe
 from dbml.errors import DbmlError
+from dbml.libraries import require_library
 from dbml.times import DAY_MS, from_ms, now_ms
 
 LEAST_VERSIONS = {"sqlite": (3, 35), "postgresql": (12,), "oracle": (19,)}
@@ -58,7 +59,7 @@ def doctor(database: Database) -> list[Check]:
 
 
 def _libraries(_: Database) -> str:
-    from dbml.learning.families.catalog import FAMILIES, require_library
+    from dbml.learning.families.catalog import FAMILIES
 
     users = {library: f"The {name} family" for name in reversed(FAMILIES) for library in FAMILIES[name].libraries}
     faults = []

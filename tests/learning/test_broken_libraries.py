@@ -13,6 +13,7 @@ import pytest
 from dbml.database.connection import Database
 from dbml.database.schema import migrate
 from dbml.errors import DbmlError
+from dbml.history.cleaning import clean
 from dbml.learning.families import boosting
 from dbml.models import sampling
 from dbml.models.training import train
@@ -21,7 +22,7 @@ from dbml.simulation.telemetry import Telemetry
 from tests.releases.freeze import DATABASES
 from tests.releases.test_stored_data import RELEASES, restore
 from tests.risk.conftest import quick_search  # noqa: F401
-from tests.support.logs import load, select
+from tests.support.logs import DAY_MINUTES, load, run, select
 from tests.support.training import day_and_night_runs, on_one_database
 from tests.support.webhooks import webhook
 
@@ -101,6 +102,16 @@ def test_a_search_goes_on_without_a_family_and_says_so(database, break_library, 
 
     assert training.family == kept
     assert f"left out {lost}, gru, transformer, lstm. The {lost} family needs {library}" in training.message
+
+
+@on_one_database
+def test_a_broken_scikit_learn_stops_the_search_for_outliers_and_no_xgboost_training(database, break_library):
+    break_library("sklearn", "sklearn.ensemble")
+    load(database, [row for day in range(60) for row in run(day, day * DAY_MINUTES, {"a": 90 if day == 20 else 10})])
+
+    with pytest.raises(DbmlError, match="outliers needs scikit-learn, which cannot be imported"):
+        clean(database)
+    assert train(database).family == "xgboost"
 
 
 @on_one_database

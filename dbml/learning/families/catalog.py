@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 from enum import Flag, auto
-from importlib import import_module
 from pkgutil import resolve_name
 from typing import NamedTuple
 
 from dbml.errors import DbmlError
 from dbml.learning.families.family import Family
+from dbml.libraries import require_library
 
 
 class Use(Flag):
@@ -67,15 +67,3 @@ def why_unusable(names: Iterable[str]) -> dict[str, str]:
         except DbmlError as error:
             reasons[name] = str(error)
     return reasons
-
-
-def require_library(library: str, user: str) -> None:
-    try:
-        import_module(library)
-    # One that does not suit its neighbours' versions may raise anything.
-    except Exception as error:
-        extra = "[deep]" if library == "torch" else ""
-        raise DbmlError(
-            f"{user} needs {library.partition('.')[0]}, which cannot be imported ({error}). "
-            f'In the dbml folder, run: pip install -c constraints.txt ".{extra}"'
-        ) from error
