@@ -17,7 +17,8 @@
 {% macro same_profile(a, b) %}{{ a }}.process_key = {{ b }}.process_key and {{ a }}.as_of_ms = {{ b }}.as_of_ms{% endmacro %}
 
 {#
-Fills dbml_work_profile_requests from the caller's select of distinct process_key and at_ms. history/profile#fit follows.
+Fills dbml_work_profile_requests from the caller's select of distinct process_key, at_ms and activity_key.
+history/profile#fit follows.
 A profile is as of the latest finish. So that a busy process is not fitted at every tick, after its first day only the
 first finish in each six hours counts as that.
 #}
@@ -26,12 +27,12 @@ first finish in each six hours counts as that.
     select {{ aggregate }}(c.past_ended_ms) from dbml_case_facts c where c.process_key = wanted.process_key and c.past_ended_ms {{ condition }}
 ){% endmacro %}
 {{ clear("dbml_work_profile_requests") }}
-insert into dbml_work_profile_requests (process_key, at_ms, as_of_ms)
+insert into dbml_work_profile_requests (process_key, at_ms, activity_key, as_of_ms)
 with finishes as {{ materialized }} (
-    select process_key, at_ms, {{ finish("max", "<= wanted.at_ms") }} as latest_ms from ({{ caller() }}) wanted
+    select process_key, at_ms, activity_key, {{ finish("max", "<= wanted.at_ms") }} as latest_ms from ({{ caller() }}) wanted
 )
 select
-    process_key, at_ms,
+    process_key, at_ms, activity_key,
     case when {{ finish("min", "< wanted.latest_ms - " ~ day_ms) }} is null then latest_ms
         else {{ finish("min", ">= wanted.latest_ms - abs(" ~ remainder("wanted.latest_ms", refit_every_ms) ~ ")") }}
     end

@@ -20,9 +20,9 @@ where process_key in (
 );
 
 {% call request_profiles() %}
-    select c.process_key, {{ bigint(":now_ms") }} as at_ms from {{ newly_closed_cases() }}
+    select c.process_key, {{ bigint(":now_ms") }} as at_ms, {{ bigint("null") }} as activity_key from {{ newly_closed_cases() }}
     union
-    select process_key, {{ bigint(":now_ms") }} from dbml_processes where profiled_ms is null or profiled_ms > :now_ms
+    select process_key, {{ bigint(":now_ms") }}, {{ bigint("null") }} from dbml_processes where profiled_ms is null or profiled_ms > :now_ms
 {% endcall %}
 -- Where no run is left to count, the profile goes.
 delete from dbml_profiles where process_key in (select process_key from dbml_work_profile_requests where as_of_ms is null);
