@@ -12,7 +12,7 @@ from sqlalchemy import CursorResult
 
 from dbml.database.session import Session
 from dbml.database.statements import render
-from dbml.schedules.calendars import MANUAL, NONE
+from dbml.schedules.calendars import MANUAL, NONE, is_also_triggered
 from dbml.schedules.deadlines import WHOLE_RUN, read_deadline_rules
 from dbml.schedules.learning import read_starts
 from dbml.schedules.planning import LONGEST_WAIT_MS
@@ -107,14 +107,16 @@ def read_graph(session: Session, now_ms: int, scores: ScoreSource) -> Graph:
     reach_ms = now_ms + HORIZON_MS + LONGEST_LEAD_MS
     for row in select("runs", reach_ms=reach_ms, longest_ms=LONGEST_WAIT_MS):
         by_process[row.process_key].append(Run(*list(row)))
+    processes = session.rows("forecast/graph#processes")
+    calendars = {row.process_key: row.calendar for row in processes}
     parents: dict[int, list[int]] = defaultdict(list)
     for link in session.rows("forecast/graph#links"):
-        parents[link.process_key].append(link.parent_key)
+        if link.parent_key == link.process_key or not is_also_triggered(calendars[link.process_key]):
+            parents[link.process_key].append(link.parent_key)
     loose = _attach_scores(by_process, [Score(*row) for row in select("scores")])
     _attach_deadlines(session, by_process)
 
-    processes = session.rows("forecast/graph#processes")
-    linker = _Linker(session, now_ms, by_process, parents, {row.process_key: row.calendar for row in processes})
+    linker = _Linker(session, now_ms, by_process, parents, calendars)
     order = TopologicalSorter({key: [p for p in parents.get(key, ()) if p != key] for key in sorted(by_process)})
     for key in order.static_order():
         linker.link(key)

@@ -15,6 +15,8 @@ from dbml.schedules.cron import Starts, parse_cron
 from dbml.times import EPOCH, MILLISECOND, from_ms, parse_duration, to_ms
 
 MANUAL, NONE, FORGET = "manual", "none", "forget"
+# Ends the calendar of a process that its parents start too. Its timed runs do not wait for them.
+OR_TRIGGERED = "; triggered"
 WORKDAY = re.compile(rf"workday (\*|-?\d{{1,2}}) ({CLOCK})")
 EVERY = re.compile(r"every (\S+)(?: from (.+))?")
 DATE = r"\d{4}-\d\d-\d\d"
@@ -45,7 +47,12 @@ def tidy_calendar(text: str) -> str:
 @lru_cache(maxsize=4096)
 def parse_calendar(text: str) -> Calendar:
     text = tidy_calendar(text)
-    return Calendar(() if text in {MANUAL, NONE, FORGET} else tuple(map(_parse_rule, text.split("; "))))
+    rules = [] if text in {MANUAL, NONE, FORGET} else text.removesuffix(OR_TRIGGERED).split("; ")
+    return Calendar(tuple(map(_parse_rule, rules)))
+
+
+def is_also_triggered(calendar: str | None) -> bool:
+    return calendar is not None and calendar.endswith(OR_TRIGGERED)
 
 
 def workdays_of_month(day: date, holidays: Collection[date]) -> list[date]:

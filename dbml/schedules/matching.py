@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dbml.database.session import Session
-from dbml.schedules.calendars import MANUAL
+from dbml.schedules.calendars import MANUAL, is_also_triggered
 from dbml.schedules.planning import INFERRED, Rule, early_allowance_ms
 
 
@@ -80,7 +80,7 @@ def rematch(session: Session, rule: Rule, from_ms: int, *, queues: bool) -> None
     slots = list(map(Slot._make, session.rows("schedules/matching#slots", since_ms=since_ms, **process)))
     rows, outdated, marks = [], [], []
     for case, match in match_cases(slots, cases, from_ms, queues=queues):
-        scheduled_ms, is_manual = match
+        scheduled_ms, is_manual = match.scheduled_ms, match.is_manual and not is_also_triggered(rule.calendar)
         if rule.effective_ms is not None and case.started_ms < rule.effective_ms:
             # It may have run under a manual calendar that has since been replaced.
             is_manual |= scheduled_ms is None and bool(case.is_manual) and rule.origin != INFERRED

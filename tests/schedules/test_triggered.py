@@ -149,3 +149,12 @@ def test_each_run_of_a_parent_gets_the_case_that_followed_it_though_they_overlap
         led.append(TriggeredRun(started_ms, OBSERVED, ended_ms))
     cases = [TriggeredCase(key, run.ready_ms + 1000, has_failed=0) for key, run in enumerate(led)]
     assert [run for _, run in match_triggered(led, cases)] == led
+
+
+@pytest.mark.parametrize(("calendar", "waits"), [("0 3 * * *", True), ("0 3 * * *; triggered", False)])
+def test_a_process_that_its_clock_and_its_parent_both_start_waits_for_neither(database, calendar, waits):
+    load_log(database, nightly("feed", "02:50", 60), nightly("digest", "03:00", 10), nightly("digest", "03:52", 10))
+    load_schedules(database, ("feed", "50 2 * * *"), ("digest", calendar))
+    load_dependencies(database, ("digest", "feed"))
+    assert (tick(database, at(11, "01:00"))["digest"].eta_at > at(11, "03:50")) == waits
+    assert len(select(database, "select 1 from dbml_cases where excluded_reason = 'manual'")) == 10 * waits
