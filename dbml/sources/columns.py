@@ -34,6 +34,7 @@ DURATION_NAMES = {
     for word in DURATION_WORDS.split()
     for unit in ("", *UNIT_MS, *(f"in{unit}" for unit in UNIT_MS))
 } | {"seconds", "secs", "minutes", "mins", "millis", "milliseconds"}
+DURATION_NAMES |= {unit + word for unit in UNIT_MS for word in ("taken", "elapsed")}
 STEP_ALIASES: Aliases = {
     **{field: EVENT_ALIASES[field] for field in ("process", "case_id", "activity")},
     "started_at": [

@@ -20,8 +20,11 @@ from dbml.sources.statuses import (
     PROGRESS,
     SKIPPED,
     START,
+    TROUBLE_HEADER,
     UNKNOWN,
+    VAGUE_CODES,
     StatusReader,
+    hints_at_failures,
     is_coded,
     plain_status,
 )
@@ -114,13 +117,15 @@ class FieldFinder:
         is_named = bool(self.fields.are_steps and len(values) and STATUS_LIKE.fullmatch(plain_name(name)))
         if len(values) > MOST_STATUSES and not is_coded(name):
             self.has_many_values.add(name)
-            return int(is_named)
-        codes = self.statuses.codes_of(values, name)
+            return int(is_named or bool(TROUBLE_HEADER.fullmatch(plain_name(name))))
+        codes = self.statuses.codes_of(values, "" if plain_name(name) in VAGUE_CODES else name)
         # An activity may well be called "end".
         is_end = np.array([plain_status(text) in ("end", "finish") for text in values.to_pylist()], np.bool_)
         has_failure, has_success = np.isin(codes, FAILURES).any(), ((codes == COMPLETE) & ~is_end).any()
         if UNKNOWN not in codes and PROGRESS not in codes and (has_failure or COMPLETE in codes):
             return 2
+        if hints_at_failures(name, values.to_pylist()):
+            return 1
         if PROGRESS in codes and not has_failure:
             return 0
         is_mostly_known = len(values) <= FEW_STATUSES or 2 * (codes != UNKNOWN).sum() >= len(values)

@@ -34,16 +34,39 @@ MAX_COUNTED_SPELLINGS = 200
 
 # Headers that say how to read a number or a yes or no.
 RETURN_CODE = re.compile(
-    r"(job|step|task|max)?(rc|cc|retval|errorlevel|(ret|return|exit|cond|condition|err|error)(code|cd)|"
-    r"(return|exit)(status|value|val)?)"
+    r"(job|step|task|max)?(rc|cc|retval|errorlevel|(ret|rtn|return|exit|cond|condition|err|error)(code|cd)|"
+    r"(return|exit)(status|value|val)?)|code|ret|sqlcode"
 )
-SUCCESS_FLAG = re.compile(r"(is|was)?(ok|success|successful|succeeded|passed)(flag)?")
-FAILURE_FLAG = re.compile(r"(is|has|had)?(error|failed|failure)(flag)?")
+# These may as well be a cost centre or a product, so they are return codes only if the user says so.
+VAGUE_CODES = ("cc", "code", "ret", "sqlcode")
+SUCCESS_FLAG = re.compile(r"(is|was)?(ok|success|successful|succeeded|passed)(flag|ind|yn)?")
+FAILURE_FLAG = re.compile(r"(is|has|had)?(error|failed|failure)(flag|ind|yn)?")
 YES, NO = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
+
+TROUBLE_HEADER = re.compile(
+    r"(last|num|n)?(errors?|err|exceptions?|failures?|fail|fehler|errore|erreur)"
+    r"(count|cnt|reason|msg|message|text|desc|description|details?|type|meldung)?"
+)
+STATUS_INITIALS = set("scfearwpk")
+OTHER_FAILURES = {"ko", "nok", "not_ok", "abend", "abended", "crashed", "unsuccessful", "fehler", "fehlgeschlagen"}
+OTHER_FAILURES |= {"errore", "fallito", "erreur", "échec", "echec", "fallido", "fallo", "erro", "falha", "mislukt"}
 
 
 def is_coded(header: str) -> bool:
-    return any(pattern.fullmatch(plain_name(header)) for pattern in (RETURN_CODE, SUCCESS_FLAG, FAILURE_FLAG))
+    name = plain_name(header)
+    return name not in VAGUE_CODES and any(each.fullmatch(name) for each in (RETURN_CODE, SUCCESS_FLAG, FAILURE_FLAG))
+
+
+def hints_at_failures(header: str, texts: list[str]) -> bool:
+    """Whether the distinct values of a column may tell of failures, in a way that is not known well enough to read."""
+    name, values = plain_name(header), {plain_status(text) for text in texts}
+    zeros = {value for value in values if re.fullmatch(r"[0.:-]+", value)}
+    if TROUBLE_HEADER.fullmatch(name):
+        return bool(values - zeros - {*NO, "none", "ok"})
+    if name in VAGUE_CODES or name.startswith("http"):
+        return bool(zeros and values - zeros) or ("200" in values and any(re.fullmatch(r"[45]\d\d", v) for v in values))
+    are_initials = values <= STATUS_INITIALS and values & {"s", "c"} and values & {"f", "e"}
+    return bool(are_initials or values & OTHER_FAILURES)
 
 
 def plain_status(text: str) -> str:
@@ -91,6 +114,8 @@ class StatusReader:
         # Slurm adds the signal, as in 0:9.
         if RETURN_CODE.fullmatch(header) and re.fullmatch(r"-?\d+([:.]\d+)?", text):
             return ERROR if re.search("[1-9]", text) else COMPLETE
+        if re.fullmatch("err(or)?(code|cd)", header) and re.fullmatch(r"[a-z]+_?0*[1-9]\d*", text):
+            return ERROR
         for pattern, success in ((SUCCESS_FLAG, YES), (FAILURE_FLAG, NO)):
             if pattern.fullmatch(header) and text in YES + NO:
                 return COMPLETE if text in success else ERROR

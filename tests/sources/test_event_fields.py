@@ -35,6 +35,7 @@ def ends(result):
         *[("esito", "success", "failed"), ("RC", "success", "failed"), ("x", "", "FAILED"), ("RC", "0", "8")],
         *[("Exit Code", "0:0", "0:9"), ("MAXCC", "0000", "0012"), ("return_code", "0.0", "-1")],
         *[("success", "True", "False"), ("is_error", "0", "1"), ("host,x", "a,ok", "b,error")],
+        *[("rtn_cd", "0", "12"), ("success_ind", "Y", "N"), ("error_code", "", "ORA-01555")],
     ],
 )
 def test_a_status_is_found_by_its_values(tmp_path, log, header, good, bad):
@@ -45,7 +46,16 @@ def test_a_status_is_found_by_its_values(tmp_path, log, header, good, bad):
 
 @pytest.mark.parametrize(
     ("header", "good", "bad"),
-    [("x", "OK", "KO"), ("esito", "riuscito", "fallito"), ("level", "INFO", "ERROR"), ("a,b", "ok,ok", "ok,failed")],
+    [
+        *[
+            ("x", "OK", "KO"),
+            ("esito", "riuscito", "fallito"),
+            ("level", "INFO", "ERROR"),
+            ("a,b", "ok,ok", "ok,failed"),
+        ],
+        *[("zustand", "fertig", "Fehler"), ("x", "NORMAL", "ABEND"), ("sts", "S", "E"), ("code", "0", "8")],
+        *[("http_code", "200", "503"), ("error_count", "0", "3"), ("exception", "", "Timeout at line 3")],
+    ],
 )
 def test_a_column_that_may_be_the_status_stops_the_load(tmp_path, log, header, good, bad):
     with pytest.raises(DbmlError, match=r"may say how steps ended.*--map.*--status"):
@@ -53,12 +63,32 @@ def test_a_column_that_may_be_the_status_stops_the_load(tmp_path, log, header, g
     assert ends(read(tmp_path, None, columns={"status": ""})) == ["complete", "complete"]
 
 
+def test_a_vague_header_is_a_return_code_once_it_is_mapped(tmp_path, log):
+    assert ends(read(tmp_path, log("code", "0", "8"), columns={"status": "code"})) == ["complete", "error"]
+
+
+def test_event_rows_with_a_length_ask_which_end_their_time_is(tmp_path):
+    with pytest.raises(DbmlError, match="each row has a length, in secs_taken"):
+        read(tmp_path, "run_id,timestamp,secs_taken\n1,2025-01-13 22:00,600\n")
+
+
 def test_meanings_from_the_user_count(tmp_path, log):
     assert ends(read(tmp_path, log("x", "OK", "KO"), event_types={"KO": "error"})) == ["complete", "error"]
     assert ends(read(tmp_path, log("rc", "4", "8"), event_types={"4": "complete"})) == ["complete", "error"]
 
 
-@pytest.mark.parametrize(("header", "cells"), [("host", "ab"), ("attempt", "01"), ("level", ["INFO", "WARN"])])
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("host", "ab"),
+        ("attempt", "01"),
+        ("level", ["INFO", "WARN"]),
+        ("cc", ["4711", "4712"]),
+        ("cc", ["IT", "FR"]),
+        ("sex", "MF"),
+        ("errors", "00"),
+    ],
+)
 def test_other_columns_stay_attributes(tmp_path, log, header, cells):
     assert ends(read(tmp_path, log(header, *cells))) == ["complete", "complete"]
 

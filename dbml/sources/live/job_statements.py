@@ -21,7 +21,7 @@ from dbml.sources.files.text import NULL_WORDS
 from dbml.sources.live.definition import TIME_KINDS, Attachment, ColumnKind, Log
 from dbml.sources.live.log_rows import storing_statements
 from dbml.sources.live.selects import JOB_DIALECTS, macros, quoted, without_binds
-from dbml.sources.statuses import NO, RETURN_CODE, YES, StatusReader
+from dbml.sources.statuses import NO, YES, StatusReader, is_coded
 from dbml.sources.times import UTC_HEADER
 from dbml.times import find_zone
 
@@ -100,7 +100,7 @@ class QuotedLog:
         self.outcomes = [
             {"cell": named[name].cell, "meanings": _meanings(log, name)}
             for name in (log.attributes if "event_type" in log.fields else [])
-            if RETURN_CODE.fullmatch(plain_name(name)) or re.fullmatch(OUTCOME, plain_name(name))
+            if is_coded(name) or re.fullmatch(OUTCOME, plain_name(name))
         ]
         self.utc_fields = [field for field, names in log.fields.items() if UTC_HEADER.search("+".join(names))]
         self.has_zone, self.spans = bool(log.timezone), list(_clock_spans(log.timezone or "UTC"))
