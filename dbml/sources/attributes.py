@@ -13,8 +13,9 @@ from dbml.sources.files.text import NO_TEXT, Integers, text_bytes
 
 # A column that says when a row was exported, and so nothing about its event.
 EXPORT_STAMP = re.compile(
-    r"(export|extract|snapshot|dump|ingest|load)(ed|ion)?[ _-]?(at|on|date|time|timestamp|ts|dt)$"
+    r"(export|extract|snapshot|dump|ingest|load)(ed|ion)?[ _-]?(at|on|date|time|timestamp|ts|dt|id|no|file)$"
 )
+DATED = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.]\d{4})([ T]\d|$)"
 
 
 def attribute_names(columns: list[str]) -> dict[str, str]:
@@ -36,6 +37,15 @@ def attributes_json(columns: Mapping[str, pa.Array], row_count: int) -> pa.Array
         pc.binary_join_element_wise(*members, "}", "", null_handling="replace"), 0, 1, "{"
     )
     return pc.if_else(pc.equal(objects, "{"), NO_TEXT, objects)
+
+
+def without_stamps(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    """What tells apart two events of one step and moment. A date does not: under any header, it may be the export's."""
+    own = {name: texts for name, texts in columns.items() if not EXPORT_STAMP.search(name)}
+    for name, texts in own.items():
+        if pc.any(is_dated := pc.match_substring_regex(texts, DATED)).as_py():
+            own[name] = pc.if_else(is_dated, NO_TEXT, texts)
+    return own
 
 
 def fingerprints(attributes: pa.Array) -> Integers:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dbml.database.ddl import NAME_LENGTH
 from dbml.errors import DbmlError
 from dbml.sources import shapes
-from dbml.sources.attributes import EXPORT_STAMP, attribute_names, attributes_json, fingerprints
+from dbml.sources.attributes import attribute_names, attributes_json, fingerprints, without_stamps
 from dbml.sources.columns import Fields, missing_field_notes
 from dbml.sources.durations import read_durations
 from dbml.sources.event_fields import FieldFinder
@@ -196,8 +196,9 @@ class EventReader:
             columns["logged_as"] = pc.if_else(is_note & flags(pc.not_equal(spelled, "progress")), spelled, NO_TEXT)
         self.attributes.update(name for name, texts in columns.items() if texts.null_count < len(texts))
         attributes = attributes_json(columns, len(batch.positions))
-        own = {name: texts for name, texts in columns.items() if not EXPORT_STAMP.search(name)}
-        return counts, attributes, attributes if len(own) == len(columns) else attributes_json(own, len(attributes))
+        own = without_stamps(columns)
+        has_stamps = any(own.get(name) is not texts for name, texts in columns.items())
+        return counts, attributes, attributes_json(own, len(attributes)) if has_stamps else attributes
 
     def _time_cells(self) -> Iterator[pa.Array]:
         for batch in self.read_again():

@@ -3,9 +3,17 @@
 {% set silence_ms, sure_silence_ms = 6 * day_ms, 27 * day_ms %}
 {% macro edge_ms(edge, case_key) %}(select {{ edge }}(occurred_ms) from dbml_events edge where edge.case_key = {{ case_key }}){% endmacro %}
 insert into dbml_case_keys (case_key, process_key, case_id, first_key, from_ms)
--- An ordinary case costs these look-ups alone: nothing like its first row comes days later.
-with repeats as {{ materialized }} (
-    select distinct changed.case_key, opening.event_type, again.occurred_ms
+-- An ordinary case costs these look-ups alone: it is short, and nothing like its first row comes days later.
+with lasting as {{ materialized }} (
+    select case_key from dbml_changed_cases changed
+    where {{ edge_ms("max", "changed.case_key") }} - {{ edge_ms("min", "changed.case_key") }} > {{ sure_silence_ms }}
+        and (
+            select min(e.occurred_ms) from dbml_events e
+            where e.case_key = changed.case_key and e.occurred_ms > {{ edge_ms("min", "changed.case_key") }} + {{ day_ms }}
+        ) > {{ edge_ms("min", "changed.case_key") }} + {{ sure_silence_ms }}
+),
+repeats as {{ materialized }} (
+    select changed.case_key, opening.event_type, again.occurred_ms
     from dbml_changed_cases changed
     {% call join_by_index("dbml_events", "opening") %}
         opening.case_key = changed.case_key and opening.occurred_ms = {{ edge_ms("min", "changed.case_key") }}
@@ -14,6 +22,16 @@ with repeats as {{ materialized }} (
         again.case_key = opening.case_key and again.occurred_ms > opening.occurred_ms + {{ silence_ms }}
         and again.activity_key = opening.activity_key and again.event_type = opening.event_type
     {% endcall %}
+    union
+    -- Over months a chain may get another first step. After a day's work and weeks of silence, any completed step counts.
+    select lasting.case_key, again.event_type, again.occurred_ms
+    from lasting
+    {% call join_by_index("dbml_events", "again") %}again.case_key = lasting.case_key and again.event_type = 'start'{% endcall %}
+    where exists (
+        select 1 from dbml_events done
+        where done.case_key = again.case_key and done.occurred_ms < again.occurred_ms - {{ sure_silence_ms }}
+            and done.activity_key = again.activity_key and done.event_type = 'complete'
+    )
 ),
 suspects as {{ materialized }} (
     select k.case_key, k.process_key, k.case_id

@@ -172,6 +172,41 @@ def test_long_cases_and_late_restarts_stay_whole(database):
     assert set(cases(database)) == {"0", "1", "2", "r"}
 
 
+def test_an_id_returns_after_months_with_another_first_step(database):
+    later = 200 * DAY_MINUTES
+    load(database, run(1, 0, {"a": 5, "b": 5}) + run(1, later, {"new": 7, "b": 5}))
+
+    assert sorted(cases(database, "net_seconds").values()) == [600, 720]
+
+
+def test_business_cases_that_repeat_a_step_after_months_stay_whole(database):
+    days = {0: "ask", 3: "review", 60: "review"}
+    rows = [
+        row
+        for n in range(5)
+        for day, name in days.items()
+        for row in run(n, day * DAY_MINUTES, {name: 5}, closing=None)
+    ]
+    load(database, rows)
+
+    assert len(cases(database)) == 5
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "error_count"),
+    [("pulled", ("2025-01-06 12:00", "2025-01-07 12:00"), 1), ("export_id", "12", 1), ("message", "xy", 2)],
+)
+def test_event_rows_of_two_exports_in_one_file(database, tmp_path, column, cells, error_count):
+    rows = [event(1, 0, "start", "a"), event(1, 2, "error", "a"), *run(1, 2, {"a": 39})]
+    lines = [",".join(part or "" for part in (*row, cell)) for cell in cells for row in rows]
+    (path := tmp_path / "log.csv").write_text(
+        "\n".join([f"process,case_id,step,timestamp,event_type,{column}", *lines])
+    )
+    load_files(database, [path])
+
+    assert cases(database, DURATIONS) == {"1": ("finished", 2460, 0, error_count)}
+
+
 def test_overlapping_exports_with_a_stamp(database):
     load_example(database, "export_monday")
     load_example(database, "export_tuesday")
