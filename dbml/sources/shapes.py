@@ -78,7 +78,8 @@ class CaseNamer:
             is_named, pc.binary_join_element_wise(ids, pc.utf8_slice_codeunits(rows["activity"], 0, 400), " "), ids
         )
         runs = replaced(rows, case_id=ids).select(["process", "case_id", "end_ms", "status", "fingerprint"])
-        numbers = self._numbers(runs)
+        keys = pc.struct_field(pc.extract_regex(rows["attributes"], '[{,]"id":"(?P<id>[^"]*)'), "id")
+        numbers = self._numbers(runs.append_column("key", keys.fill_null("")))
         numbered = pc.binary_join_element_wise(ids, pa.array(numbers).cast(pa.string()), " #")
         return replaced(rows, case_id=pc.if_else(numbers > 1, numbered, ids))
 
@@ -86,7 +87,11 @@ class CaseNamer:
         """Runs that start together and end differently are numbered. The batch before counts too."""
         frame = pa.concat_tables([runs] if self.earlier is None else [self.earlier, runs]).to_pandas()
         self.earlier = runs
-        ended = frame[frame["end_ms"] != NO_TIME]
+        has_ended, starts = frame["end_ms"] != NO_TIME, [frame["process"], frame["case_id"]]
+        # A running row with an id of its own is a run of its own, unless the log has a start row for most runs.
+        logs_starts = 2 * (~has_ended).groupby(starts).transform("any")[has_ended].sum() > has_ended.sum()
+        is_own_run = frame["key"].ne("") & ~frame.duplicated(["process", "case_id", "key"], keep=False)
+        ended = frame[has_ended | (is_own_run & (not logs_starts))]
         variants = ended.groupby(list(ended.columns), sort=False).ngroup()
         ranks = variants.groupby([ended["process"], ended["case_id"]]).rank(method="dense")
         return np.asarray(ranks.reindex(frame.index, fill_value=1), np.int64)[len(frame) - len(runs) :]

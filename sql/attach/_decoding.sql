@@ -103,12 +103,17 @@ judged as (
         max(start_ms) over (
             partition by {{ quotient("start_clock_ms", hour_ms) }} order by row_order, start_ms
             rows between unbounded preceding and current row
-        ) - start_ms as step_back_ms
+        ) - start_ms as step_back_ms,
+        {# So is a step that would begin inside an earlier one of its case that crossed the change, and after it if not. #}
+        max(case when end_ms < start_ms then {{ greatest("start_ms + " ~ jitter_ms, "end_ms") }} end) over (
+            partition by process, case_id, {{ quotient("start_clock_ms", hour_ms) }} order by row_order, start_ms
+            rows between unbounded preceding and current row
+        ) as crossed_ms
     from timed
 )
 select
     row_order, start_ms, start_repeat_ms, end_ms, end_repeat_ms,
-    start_ms + case when step_back_ms > {{ jitter_ms }} then start_repeat_ms else 0 end, end_ms,
+    start_ms + case when step_back_ms > {{ jitter_ms }} or start_ms > crossed_ms then start_repeat_ms else 0 end, end_ms,
     {{ row_key(log) }},
     {{ digest(log) }} || case when fault = 'left to Python' then '?' else '' end,
     process, case_id,

@@ -118,6 +118,17 @@ def test_any_rows_give_the_same_steps_loaded_and_attached(local, other, tmp_path
     assert_same(local, other)
 
 
+def test_a_running_row_with_its_own_id_is_a_run_beside_one_that_started_with_it(local, other, tmp_path):
+    header, path = ["id", "job", "start_time", "end_time", "status"], tmp_path / "log.csv"
+    rows = [(n, "a", at(10 * n), at(10 * n + 5), "ok") for n in range(6)] + [(6, "a", at(50), "", "running")]
+    path.write_text("\n".join(",".join(map(str, row)) for row in [header, *rows]))
+    load_files(other.database, [path])
+    create(local, header, *rows)
+    local.attach(timezone="UTC")
+    assert_same(local, other)
+    assert other.query("select count(*) from dbml_cases where state = 'running'") == [(1,)]
+
+
 @pytest.mark.parametrize("dialect", ["postgresql"], indirect=True)
 class TestTheJob:
     @pytest.fixture
@@ -154,6 +165,14 @@ class TestTheJob:
             step()
             assert_same(local, other)
             assert local.reasons() == other.reasons()
+
+    def test_it_places_a_step_after_one_that_crossed_the_autumn_change(self, local, other, both):
+        header, night = HEADERS["attempts"], "2025-10-26 02:"
+        crossing = [("n", "a", f"{night}15", f"{night}05", "ok"), ("n", "b", f"{night}25", f"{night}45", "case_end")]
+        earlier = [(f"r{n}", "a", at(n), at(n + 1), "case_end") for n in range(8)]
+        both(header, [(*row, "", "") for row in earlier + crossing])
+        assert_same(local, other)
+        assert local.query("select net_seconds from dbml_cases where case_id = 'n'") == [(5400,)]
 
     def test_it_follows_typed_columns_in_place_and_through_the_autumn_hour(self, local):
         local.run(
