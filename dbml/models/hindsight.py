@@ -27,6 +27,7 @@ END_WORDS = {"result", "outcome", "verdict", "conclusion", "final", "status", "d
 END_WORDS |= {"end", "ended", "finished", "completed", "closed", "resolved", "resolution", "exit", "breached", "late"}
 BEFOREHAND_WORDS = {"previous", "prev", "prior", "last", "planned", "expected", "estimated", "scheduled", "target"}
 BEFOREHAND_WORDS |= {"due", "max", "limit", "parent", "upstream", "month", "quarter", "year", "week", "marital"}
+SETTING_WORDS = {"wait", "sleep", "pause", "timeout", "window"}
 OUTCOMES = {word for word, meaning in SPELLINGS.items() if meaning in {"complete", "warning", "error", "cancelled"}}
 OUTCOMES |= {"late", "on_time", "met", "missed", "breached", "partial", "retried", "restarted"}
 
@@ -45,18 +46,25 @@ def is_hindsight(name: str, values: pd.Series, events: pd.DataFrame, newest: pd.
     # An error at the value's own moment, or before it, could be known.
     to_come = rows[rows["is_error"] & (rows["remaining_ms"] < rows["case_key"].map(firsts["remaining_ms"]))]
     known = firsts[["value", "event_number"]].join(cases).assign(fails_later=firsts.index.isin(to_come["case_key"]))
+    # An overrun is zero in most cases, and follows the length only in the others.
+    unusual = known[known["value"] != known["value"].value_counts().idxmax()]
     return (
         _names_an_outcome(name, known)
         or _foretells_errors(known)
-        or any(_measures_length(known["value"], known[length]) for length in LENGTHS)
+        or any(_measures_length(part["value"], part[length]) for part in (known, unusual) for length in LENGTHS)
         or any(_grades_length(known["value"], known[length], rows) for length in LENGTHS)
+        or _measures_a_later_part(name, firsts, rows)
         or _is_missing_live(known, len(cases), newest)
     )
 
 
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", name.lower()))
+
+
 def _names_an_outcome(name: str, known: pd.DataFrame) -> bool:
     """A step's own result differs between the rows of a case. That of the whole case does not."""
-    words = set(re.findall(r"[a-z]+", name.lower()))
+    words = _words(name)
     is_named = any(word.endswith(end) if len(end) > 4 else word == end for word in words for end in END_WORDS)
     is_outcome = known["value"].map(plain_status).isin(OUTCOMES).mean() > 0.5
     is_constant = (known["value_count"] > 1).mean() <= SLIP_SHARE
@@ -72,16 +80,45 @@ def _foretells_errors(known: pd.DataFrame) -> bool:
 
 def _measures_length(values: pd.Series, lengths: pd.Series) -> bool:
     """The length itself in some unit, give or take an overhead, or what was worked out from it, such as a bill."""
+    numbers, lengths_ms = _numbers(values, lengths)
+    return len(numbers) > 0 and (
+        _equals_in_a_unit(numbers, lengths_ms) or bool(abs(stats.spearmanr(numbers, lengths_ms).statistic) > 0.999)
+    )
+
+
+def _measures_a_later_part(name: str, firsts: pd.DataFrame, rows: pd.DataFrame) -> bool:
+    """The length of a step that was still to come, or of all from some step on. A setting may fix one beforehand."""
+    if _words(name) & (BEFOREHAND_WORDS | SETTING_WORDS):
+        return False
+    rows = rows.assign(wait_ms=-rows.groupby("case_key")["remaining_ms"].diff())
+    later = rows[rows["remaining_ms"] < rows["case_key"].map(firsts["remaining_ms"])]
+    ends = later[later["event_type"] == "complete"]
+    parts = ends.groupby(["activity_key", "case_key"]).agg(own=("wait_ms", "sum"), rest=("remaining_ms", "min"))
+    for _, part in parts.groupby(level="activity_key"):
+        values = firsts["value"].reindex(part.index.get_level_values("case_key"))
+        for lengths in (part["own"], part["rest"]) if 2 * len(part) > len(firsts) else ():
+            numbers, lengths_ms = _numbers(values, lengths)
+            if len(numbers) and _equals_in_a_unit(numbers, lengths_ms):
+                return True
+    return False
+
+
+def _numbers(values: pd.Series, lengths: pd.Series) -> tuple[Floats, Floats]:
+    """The values that are numbers and their lengths, or none if they are too few or too alike to compare."""
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(np.float64)
     is_number = np.isfinite(numbers)
     numbers, lengths_ms = numbers[is_number], lengths.to_numpy(np.float64)[is_number]
-    if is_number.mean() < 0.5 or len(np.unique(numbers)) < 3 or not (spread := stats.iqr(lengths_ms)):
-        return False
-    rounding = float(np.median(np.diff(np.unique(numbers))))
-    for unit in UNITS_MS:
-        if stats.iqr(numbers * unit - lengths_ms) <= np.clip(0.6 * rounding * unit, SLIP_SHARE * spread, spread / 4):
-            return True
-    return bool(abs(stats.spearmanr(numbers, lengths_ms).statistic) > 0.999)
+    if len(numbers) < max(LEAST_CASES, len(values) / 2) or len(np.unique(numbers)) < 3 or not stats.iqr(lengths_ms):
+        return numbers[:0], lengths_ms[:0]
+    return numbers, lengths_ms
+
+
+def _equals_in_a_unit(numbers: Floats, lengths_ms: Floats) -> bool:
+    spread, rounding = stats.iqr(lengths_ms), float(np.median(np.diff(np.unique(numbers))))
+    return any(
+        stats.iqr(numbers * unit - lengths_ms) <= np.clip(0.6 * rounding * unit, SLIP_SHARE * spread, spread / 4)
+        for unit in UNITS_MS
+    )
 
 
 def _grades_length(values: pd.Series, lengths: pd.Series, rows: pd.DataFrame) -> bool:

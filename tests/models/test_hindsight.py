@@ -82,6 +82,18 @@ def test_each_kind_of_hindsight_is_told_from_an_honest_cause(database, seed):
     assert learned(database) == (set(honest(runs)), set(hindsight))
 
 
+def test_the_length_of_a_later_part_and_an_overrun_are_hindsight(database):
+    runs = nights(7)
+    hindsight = {
+        "x1": (runs["push"] * 60).round(),
+        "x2": (runs["merge"] + runs["push"]).round(1),
+        "x3": (runs["total"] - 110).clip(lower=0).round(),
+    }
+    load_nights(database, runs, honest(runs) | hindsight | {"pause_minutes": runs["push"].round(1)})
+
+    assert learned(database) == ({*honest(runs), "pause_minutes"}, set(hindsight))
+
+
 def test_a_cause_that_splits_the_lengths_with_a_gap_is_no_grade(database):
     runs = nights(2)
     runs["push"] += 1000 * runs["is_full"]
