@@ -3,9 +3,9 @@
 import inspect
 import os
 from annotationlib import Format, ForwardRef
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args, overload
@@ -73,7 +73,11 @@ def command[**Options, Result](method: Callable[Options, Result]) -> Callable[Op
     @plain_errors
     @wraps(method)
     def call(*arguments: Options.args, **options: Options.kwargs) -> Result:
-        bound = signature.bind(*arguments, **options)
+        try:
+            bound = signature.bind(*arguments, **options)
+        except TypeError as error:
+            names = ", ".join(list(signature.parameters)[1:]) or "nothing"
+            raise DbmlError(f"Cannot call {method.__name__}: {error}. It takes {names}.") from None
         bound.arguments = {name: _checked(signature.parameters[name], value) for name, value in bound.arguments.items()}
         return readable(method(*bound.args, **bound.kwargs))
 
@@ -103,10 +107,23 @@ def plain_errors[**Options, Result](function: Callable[Options, Result]) -> Call
     return call
 
 
+def _from_notebook(name: str, value: Any) -> Any:
+    """What a frame hands out in place of a zone's name, a list of names or a time."""
+    if isinstance(value, tzinfo):
+        return str(value)
+    if name == "columns" and value is not None:
+        return [value] if isinstance(value, str) else list(value) if isinstance(value, Iterable) else value
+    # NaT is a datetime, and the only one that differs from itself.
+    if isinstance(value, datetime) and value != value:
+        raise DbmlError(f"{name} is NaT, which is no time. Give one, or leave it out.")
+    return value
+
+
 def _checked(parameter: inspect.Parameter, value: Any) -> Any:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     wanted: Any = parameter.annotation
+    value = _from_notebook(parameter.name, value)
     if wanted is parameter.empty or any(isinstance(part, ForwardRef) for part in (wanted, *get_args(wanted))):
         return value
     # Otherwise 30 would pass for a duration or a time, in a unit that nobody chose.

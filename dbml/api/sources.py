@@ -175,7 +175,9 @@ class SourceCommands(Commands):
 
 
 def _is_group(file: object) -> TypeGuard[Iterable[object]]:
-    return isinstance(file, Iterable) and not isinstance(file, str) and not hasattr(file, "columns")
+    """An open file, a dict and a frame can be iterated too, but not over paths."""
+    is_content = isinstance(file, str | Mapping) or hasattr(file, "columns") or hasattr(file, "read")
+    return isinstance(file, Iterable) and not is_content
 
 
 def _path(file: object) -> Path:

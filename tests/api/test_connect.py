@@ -1,6 +1,7 @@
 """dbml.connect(), used as in a notebook."""
 
 import inspect
+import io
 import pickle
 import subprocess
 import sys
@@ -157,3 +158,20 @@ def test_an_unloaded_case_is_predicted_as_a_tick_would(db):
 
     same = ["process", "case_id", "state", "remaining_seconds", "eta_at"]
     pd.testing.assert_frame_equal(posted[same], db.read("dbml_predictions", columns=same))
+
+
+def test_what_a_frame_hands_out_is_taken_or_named(tmp_path):
+    times = pd.date_range("2025-06-02 06:00", periods=2, tz="Australia/Sydney")
+    frame = pd.DataFrame({"case_id": [1, 2], "occurred_at": times})
+    with dbml.connect(f"sqlite:///{tmp_path}/dbml.db") as db:
+        db.load(frame, process="orders", timezone=times.tz)
+
+        assert db.read("dbml_status", columns="timezone")["timezone"].tolist() == ["Australia/Sydney"]
+        assert db.read("dbml_cases", columns=frame.columns[:1]).shape == (2, 1)
+        with pytest.raises(DbmlError, match="as_of is NaT"):
+            db.score(as_of=pd.NaT)
+        with pytest.raises(DbmlError, match=r"Cannot call load.*'close'.*closed"):
+            db.load(frame, close=True)
+        for content in (frame.to_dict(), io.StringIO(frame.to_csv())):
+            with pytest.raises(DbmlError, match="one or more paths, or one DataFrame"):
+                db.load(content)
