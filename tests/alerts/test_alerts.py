@@ -6,6 +6,7 @@ from dbml.alerts.stage import alert
 from dbml.database.health import record_failure, record_success
 from dbml.errors import DbmlError
 from dbml.monitoring.tick import score
+from tests.support.live import Source
 from tests.support.nights import at, case, load_log, load_schedules, load_three_chains, nightly, select
 
 
@@ -101,3 +102,21 @@ def test_a_run_logged_as_one_row_is_on_time_and_takes_no_time(database, receiver
         live_tick(at(11, clock))
     assert receiver.taken == []
     assert select(database, "select slack_seconds from dbml_forecast")["slack_seconds"][0] > 290
+
+
+def test_rejected_rows_of_an_attached_table_are_told_once_and_without_their_cells(database, receiver, live_tick):
+    source = Source(database, database)
+    source.run("create table log (run_id text, iban text, started_at text, ended_at text, status text)")
+    start, end = at(11, "01:00").isoformat(), at(11, "01:05").isoformat()
+    source.insert("log", ("s1", "XX01", start, end, "case_end"))
+    source.attach()
+    live_tick(at(11, "01:10"))
+    assert receiver.taken == []
+
+    source.insert("log", ("s2", "XX02", start, end, "GUASTO"))
+    for clock in ("01:11", "01:12"):
+        live_tick(at(11, clock))
+
+    assert receiver.titles() == ["Job failed: dbml job attach/log/rejected"]
+    assert "unknown status" in str(receiver.taken)
+    assert "XX02" not in str(receiver.taken)
