@@ -28,9 +28,11 @@ def copy_what_fits(source, target):
     with source.connect() as reading, target.connect() as writing:
         writing.exec_driver_sql("begin" if target.dialect == "sqlite" else "select 1")
         for name, table in tables.tables.items():
-            if name not in {VERSION_TABLE, *retired_tables()} and (
-                rows := reading.execute(table.select()).mappings().all()
-            ):
+            if name in {VERSION_TABLE, *retired_tables()}:
+                continue
+            kept = {column["name"] for column in sqlalchemy.inspect(reading).get_columns(name)}
+            columns = [column for column in table.columns if column.name in kept]
+            if rows := reading.execute(sqlalchemy.select(*columns)).mappings().all():
                 writing.execute(table.delete())
                 writing.execute(table.insert(), [dict(row) for row in rows])
         writing.commit()
