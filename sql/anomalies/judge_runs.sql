@@ -1,12 +1,12 @@
 -- Adds the slow and fast flags of the cases in dbml_work_checks to dbml_work_findings.
 {% from "anomalies/_rules.sql" import is_awaiting_retry, least_run_gap_ms %}
-{% from "history/_profile.sql" import from_log, log_time %}
+{% from "history/_profile.sql" import from_log, latest_runs, log_time %}
 insert into dbml_work_findings (case_key, activity_key, kind, flagged_ms, occurred_ms, measured, score, reason, is_withdrawn)
 -- Runs are judged against the profile, which says what is usual now. Where several have ended since, as in a load of
 -- history, the runs before each say what was usual then.
 with usual as {{ materialized }} (
     select
-        c.case_key, c.process_key, c.state, c.at_ms, c.until_ms, c.net_ms, run.slow_limit, run.fast_limit,
+        c.case_key, c.process_key, c.state, c.at_ms, c.until_ms, c.net_ms, p.profiled_ms, run.slow_limit, run.fast_limit,
         case when own.recency > 3 and c.until_ms < p.profiled_ms then {{ from_log("own.log_expected") }} else run.usual_ms end as usual_ms
     from dbml_work_checks c
     {{ lookup }} dbml_processes p on p.process_key = c.process_key
@@ -32,6 +32,20 @@ sides as {{ materialized }} (
     cross join (select 'slow' as kind {{ from_nothing }} union all select 'fast' {{ from_nothing }}) side
     left join dbml_flags flag on flag.case_key = c.case_key and flag.activity_key = 0 and flag.kind = side.kind
 ),
+-- A busy process may change between two fits. Once most of its latest runs have been as far off, the next is no news.
+{% set log_past = log_time("past.past_net_ms") %}
+repeats as {{ materialized }} (
+    select s.case_key
+    from (select * from sides where is_beyond = 1 and flagged_ms is null) s
+    {% call join_first_rows(latest_runs, "dbml_case_facts", "past", "case_key") %}
+        where process_key = s.process_key and past_ended_ms > s.profiled_ms and past_ended_ms < s.until_ms
+        order by past_ended_ms desc, case_key desc
+    {% endcall %}
+    where {{ log_past }} - {{ log_time("s.usual_ms") }} not between -s.fast_limit and s.slow_limit
+        and {{ log_time(greatest("s.net_ms", 0)) }} - {{ log_past }} between -s.fast_limit and s.slow_limit
+    group by s.case_key
+    having 2 * count(*) > {{ latest_runs }}
+),
 suspects as {{ materialized }} (
     select
         s.*,
@@ -52,7 +66,7 @@ verdicts as (
     select
         s.*,
         case
-            when s.is_beyond = 0 or s.is_awaiting_retry = 1 then 0
+            when s.is_beyond = 0 or s.is_awaiting_retry = 1 or s.case_key in (select case_key from repeats) then 0
             when s.kind = 'slow' and s.log_volume > 0.25 and s.log_ratio - s.log_volume <= s.slow_limit then 0
             when s.kind = 'fast' and s.log_volume < -0.25 and s.log_volume - s.log_ratio <= s.fast_limit then 0
             else 1

@@ -132,6 +132,19 @@ def test_a_replay_finds_the_usual_times_that_ticks_found(database, tmp_path):
     assert len(set(live)) > 1
 
 
+def test_a_busy_process_that_changes_between_two_fits_is_flagged_five_times_and_then_only_if_it_worsens(database):
+    def minutes(start):
+        return 2 if start < 2 * DAY_MINUTES + 60 else 6 if start < 2 * DAY_MINUTES + 240 else 18
+
+    starts = range(0, 2 * DAY_MINUTES + 241, 20)
+    load(database, [row for start in starts for row in run(start, start, {"work": minutes(start)})])
+    for start in starts[-12:]:
+        score(database, at(start + 19))
+
+    flagged = select(database, "select case_id from dbml_anomalies where kind = 'slow' order by occurred_at")
+    assert [int(case_id) - 2 * DAY_MINUTES for (case_id,) in flagged] == [60, 80, 100, 120, 140, 240]
+
+
 def test_late_history_and_overrides_reach_the_profile_at_the_next_tick(database):
     def usual_at_next_tick():
         score(database, at(NOW))
