@@ -75,13 +75,13 @@ class FitReader:
 
 def store_fits(session: Session, fits: Fits) -> None:
     """Inside a writing transaction."""
-    news = [(key, "runs", *fits.habits[key]) for key in sorted(fits.new_habits)]
-    news += [(key, "steps", *fits.steps[key]) for key in fits.new_dependencies]
+    runs = [(key, "runs", *fits.habits[key]) for key in sorted(fits.new_habits)]
+    steps = [(key, "steps", *fits.steps[key]) for key in fits.new_dependencies]
     session.run_each(
         "forecast/fits#store",
         [
             {"process_key": key, "kind": kind, "fitted_ms": fitted_ms, "content": fit.to_bytes() if fit else None}
-            for key, kind, fitted_ms, fit in news
+            for key, kind, fitted_ms, fit in runs + steps
         ],
     )
     session.run_each("forecast/steps#clear_learned", [{"process_key": key} for key in fits.new_dependencies])

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dbml.forecast.draws import POSITIONS, SAMPLE_COUNT, Floats, Samples, shuffle
+from dbml.forecast.draws import POSITIONS, SAMPLE_COUNT, Flags, Floats, Samples, shuffle
 from dbml.forecast.habits import Habits
 from dbml.times import HOUR_MS
 
@@ -50,7 +51,7 @@ class Nights:
         self._has_run, self._slowness = counts[:, :-1] > 0, (sums / np.maximum(counts, 1))[:, :-1]
         self._learn(self._slowness[:, 1:].clip(-1, 1), self._has_run[:, 1:])
 
-    def _learn(self, slowness: Floats, has_run: np.ndarray) -> None:
+    def _learn(self, slowness: Floats, has_run: Flags) -> None:
         """From all nights but the latest, which may be the one to judge."""
         has_company = has_run & (has_run.sum(axis=0) > 1)
         others = (slowness.sum(axis=0) - slowness) / np.maximum(has_run.sum(axis=0) - 1, 1) * has_company
@@ -101,8 +102,8 @@ class Nights:
         return np.asarray(table[shuffle(night)], np.float32)
 
 
-def _quietest_hour(rows: np.ndarray, hours: np.ndarray) -> int:
+def _quietest_hour(rows: NDArray[np.int64], hours: NDArray[np.int64]) -> int:
     """Nights are cut at the hour of the day that is furthest from the runs. Each process counts the same."""
     weights = 1 / np.bincount(rows)[rows]
     centre = (weights * np.exp(2j * np.pi * (hours % 24) / 24)).sum()
-    return round(np.angle(centre) * 12 / np.pi + 12) % 24
+    return round(float(np.angle(centre)) * 12 / np.pi + 12) % 24

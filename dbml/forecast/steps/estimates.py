@@ -113,7 +113,8 @@ def _fitted(steps: StepSamples, whole: RunSamples, shown: list[int]) -> tuple[Sa
 
     def widened(times: Samples) -> Samples:
         middles = np.partition(times, MIDDLE)[..., MIDDLE, None]
-        return np.maximum(middles + (times - middles) * np.where(times < middles, below, above), times / 4)
+        spread = (times - middles) * np.where(times < middles, below, above)
+        return np.asarray(np.maximum(middles + spread, times / 4))
 
     own = np.maximum(widened(steps.run_ends), 1e-3)
 
@@ -133,7 +134,7 @@ def _fitted(steps: StepSamples, whole: RunSamples, shown: list[int]) -> tuple[Sa
 def _held_steps(steps: StepSamples) -> NDArray[np.bool_]:
     """The steps that the run's wait holds up: all, unless some are still running beside a failure."""
     is_idle = "running" not in steps.states
-    is_held = []
+    is_held: list[bool] = []
     for state, parents in zip(steps.states, steps.parents, strict=True):
         is_held.append(is_idle or state == "failed" or any(is_held[parent] for parent in parents))
     return np.array(is_held, bool)

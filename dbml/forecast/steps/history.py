@@ -187,4 +187,4 @@ def _by_weekday(is_present: Flags, weekdays: Floats) -> NDArray[np.int8]:
     is_bound = ((counts == 0) | (counts == runs)).all(axis=1) & is_present.any(axis=1) & ~is_present.all(axis=1)
     # A few days of a frequent process cannot tell a weekday from a change.
     has_weeks = np.count_nonzero(np.diff(weekdays)) + 1 >= LEAST_DAYS_FOR_WEEKDAYS
-    return np.where(is_bound[:, None] & (runs > 0) & has_weeks, counts > 0, -1).astype(np.int8)
+    return np.asarray(np.where(is_bound[:, None] & (runs > 0) & has_weeks, counts > 0, -1), np.int8)

@@ -80,7 +80,7 @@ def sample_steps(history: StepHistory, now: Situation, longer: Mapping[int, floa
     sources = np.where(rng.random(shape, np.float32) < BORROWED_SHARE, lenders, chosen)
     noise = (1 + STEP_NOISE * rng.standard_normal(shape, np.float32)) * rng.permutation(np.exp(RUN_NOISE * SKEWED))
     paced = np.minimum(scenarios[rows], PACED_LENGTH * _typical_step(history))
-    scenarios = scenarios[rows] + paced * (paces - 1)
+    scenarios = scenarios[rows] + paced * (paces - 1).astype(np.float32)
     durations = np.take_along_axis(scenarios, sources, axis=1) * noise
     runs = chosen % len(history.tails)
     lags, is_present = history.lags[rows][:, runs], history.is_present[rows][:, runs]
