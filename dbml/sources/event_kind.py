@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import pyarrow as pa
@@ -9,11 +10,13 @@ import pyarrow.compute as pc
 
 from dbml.cluster.executor import read_ahead
 from dbml.database.session import Session
+from dbml.errors import DbmlError
 from dbml.history.closed import note_closed_file
-from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names
+from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES, known_names, match_event_columns
 from dbml.sources.default_process import choose_process, plain_choice
 from dbml.sources.events import EventBatch, EventReader
 from dbml.sources.files.text import TextBatch
+from dbml.sources.guessing import guess_columns
 from dbml.sources.kind import Kind, Loading
 from dbml.sources.presets.preset import Preset
 from dbml.sources.presets.reading import PresetReading
@@ -74,8 +77,27 @@ def _default_process(loading: Loading, first_batches: list[TextBatch]) -> str:
     return choice.process
 
 
+def _with_guessed_columns(loading: Loading, first: TextBatch) -> Loading:
+    """Where the headers do not name the fields, a dry run shows a guess. Only the user can make it the reading."""
+    options = loading.options
+    try:
+        match_event_columns(first.cells.column_names, options.columns, first.repeats is not None)
+    except DbmlError as error:
+        if str(error).startswith("--map") or not (guess := guess_columns(first, options.columns)):
+            raise
+        if options.process:
+            guess.pop("process", None)
+        options = replace(options, columns=guess)
+        command = shlex.join(["dbml", "load", str(loading.path or loading.report.name), *options.as_arguments()])
+        if not loading.is_dry_run:
+            raise DbmlError(f"{error} By its values, try: {command} --dry-run") from None
+        loading.report.notes.append(f"The columns are guessed from their values. If they are right, run: {command}")
+    return replace(loading, options=options)
+
+
 def _plain_batches(loading: Loading) -> Iterator[EventBatch]:
     first_batches = list(islice(loading.table.batches, 1))
+    loading = _with_guessed_columns(loading, first_batches[0])
     reader = _reader(loading, _default_process(loading, first_batches))
     yield from read_ahead(reader.read(chain(first_batches, loading.table.batches)))
     describe(reader, loading.report)

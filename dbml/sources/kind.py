@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from dbml.database.session import Session
@@ -34,6 +35,8 @@ class Loading:
     known_ms: int
     # The system whose export it is, if that is known.
     preset: Preset | None = None
+    # Of a file.
+    path: Path | None = None
 
     def read_again(self) -> Iterator[TextBatch]:
         for table in self.open_again():

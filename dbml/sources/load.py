@@ -39,7 +39,7 @@ KINDS: dict[str, Kind] = {"events": EVENTS, **SCHEDULE_KINDS, **ENTITY_KINDS}
 # Gets a source's name and the share of it that is done; then REFRESHING, with 0 and 1.
 Progress = Callable[[str, float], None]
 REFRESHING = "Refreshing"
-# A source of more rows than this, none of them usable, was misunderstood, and is refused.
+# A table of more rows than this, none of them usable, was misunderstood, and is refused. So is any such file.
 MAX_ALL_REJECTED_ROWS = 10
 SHOWN_RAW_CHARACTERS = 200
 
@@ -182,21 +182,10 @@ def _store(
             options=same_options[bool(options.timezone)],
             loaded_ms=known_ms,
         )
-        kind.store(
-            Loading(
-                session,
-                source_key,
-                table,
-                options,
-                zone,
-                source.names,
-                open_again,
-                report,
-                is_dry_run,
-                known_ms,
-                preset,
-            )
+        loading = Loading(
+            session, source_key, table, options, zone, source.names, open_again, report, is_dry_run, known_ms
         )
+        kind.store(dataclasses.replace(loading, preset=preset, path=source.path))
     report.notes[:0] = table.notes
     session.run("sources/sources#set_row_count", source_key=source_key, row_count=report.row_count)
     count_rejections(session, source_key, report)
@@ -215,7 +204,8 @@ def count_rejections(session: Session, source_key: int, report: SourceReport) ->
 
 
 def _refuse_misunderstood(report: SourceReport) -> None:
-    if report.rejected_count >= report.row_count > MAX_ALL_REJECTED_ROWS:
+    is_all_lost = report.preset and report.rejected_count and not report.event_count
+    if is_all_lost or report.rejected_count >= report.row_count > 0:
         first = report.rejections[0]
         columns = ", ".join(f"{field}={column}" for field, column in report.fields.items())
         advice = status_advice(report) or f"Check the columns ({columns}); --map picks others."

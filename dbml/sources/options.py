@@ -26,3 +26,11 @@ class LoadOptions:
     statuses: Mapping[str, str] = field(default_factory=dict)
     # A system's name, or "none". By default, the one that the columns show.
     preset: str | None = None
+
+    def as_arguments(self) -> list[str]:
+        """As `dbml load` takes them, for a log."""
+        pairs = [("--map", f"{name}={column}") for name, column in self.columns.items()]
+        pairs += [("--status", f"{text}={meaning}") for text, meaning in self.statuses.items()]
+        for name in ("process", "timezone", "date_order", "decimal", "encoding", "sheet", "preset"):
+            pairs += [(f"--{name.replace('_', '-')}", getattr(self, name))] * bool(getattr(self, name))
+        return [word for pair in pairs for word in pair] + ["--closed"] * self.closed

@@ -77,6 +77,8 @@ class Log(FollowedTable):
     attributes: list[str]
     process: str | None
     statuses: dict[str, str]
+    # The system whose own columns it has. Its fields are then found in each read, by preset_rows.py.
+    preset: str | None = None
 
     @property
     def mapped(self) -> list[str]:

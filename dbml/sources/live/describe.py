@@ -12,11 +12,13 @@ from dbml.sources.live.catalog import Table, column_kinds, find_table, require_t
 from dbml.sources.live.definition import ROWID, AttachedMeasures, Attachment, AttachOptions, ColumnKind, Log, Shape
 from dbml.sources.live.lists import MOST_ROWS
 from dbml.sources.live.presets import find_preset
-from dbml.sources.live.selects import first_rows_text, select_from
+from dbml.sources.live.selects import JOB_DIALECTS, first_rows_text, select_from
 from dbml.sources.load import KINDS
 from dbml.sources.measures.kinds import TIMED_KINDS, refuse_log_options
 from dbml.sources.measures.reader import match_fields
 from dbml.sources.options import LoadOptions
+from dbml.sources.presets.finding import name_of, preset_named, require_columns
+from dbml.sources.presets.preset import Preset
 
 # Fields that say how to follow a table.
 FOLLOWING: Aliases = {
@@ -40,6 +42,9 @@ def describe_source(
     """The definition to store, and advice for the user."""
     if ";" in QUOTED_OR_COMMENT.sub("", options.where or ""):
         raise DbmlError("--where takes one condition, such as \"env = 'prod'\". Leave out the semicolon.")
+    if (named := preset_named(options.preset or "")) and named.is_plain:
+        options = replace(options, preset=None)
+    system = find_preset(options.preset, session.dialect).system if options.preset else None
     notes: list[str] = []
     places = measures = None
     list_zone = log_zone = options.timezone
@@ -58,7 +63,10 @@ def describe_source(
         measures = _describe_measures(session, found, kind, options, notes) if kind in TIMED_KINDS else None
         whole = first_rows_text(found.relation, options.where, MOST_ROWS + 1, session.connection.dialect)
         lists = {} if table or measures else {kind: whole}
-    log = _describe_log(session, table, name, options, log_zone, notes) if table else None
+    if table and system:
+        log: Log | None = _describe_system_log(session, table, system, options, notes)
+    else:
+        log = _describe_log(session, table, name, options, log_zone, notes) if table else None
     if log and places and log.order.lower() == "row_order":
         log = replace(log, places=f"({places}\n)", slice_rows=math.ceil(log.slice_rows / ROWS_PER_PLACE))
     attachment = Attachment(
@@ -83,7 +91,7 @@ def _preset_selects(
     session: Session, options: AttachOptions, notes: list[str]
 ) -> tuple[str, dict[str, str], str | None]:
     """The preset's label, its selects, and the zone of its times if that is always the same."""
-    preset = find_preset(options.preset or "")
+    preset = find_preset(options.preset or "", session.dialect)
     names = preset.setting("tables")
     if options.table and not names:
         raise DbmlError(f"The preset {preset.name} names its own tables. Leave out --table.")
@@ -172,6 +180,32 @@ def _describe_log(
         attributes=attributes[:MOST_ATTRIBUTES],
         process=process,
         statuses={**session.settings.event_types, **statuses},
+    )
+
+
+def _describe_system_log(
+    session: Session, table: Table, system: type[Preset], options: AttachOptions, notes: list[str]
+) -> Log:
+    kinds = column_kinds(session, table.relation, options.where)
+    require_columns(system, kinds)
+    if not options.source_url and session.dialect in JOB_DIALECTS:
+        notes.append("Ticks of `dbml run` or `dbml score` read it. The in-database job cannot.")
+    return Log(
+        relation=table.relation,
+        kinds=kinds,
+        columns=dict(options.columns),
+        key=[],
+        order=match_columns(list(kinds), {"row_order": []}, {}).header("row_order"),
+        where=options.where,
+        timezone=options.timezone,
+        date_order=options.date_order,
+        slice_rows=options.slice_rows,
+        fields={},
+        shape="step",
+        attributes=list(kinds),
+        process=options.process,
+        statuses=dict(options.statuses),
+        preset=name_of(system),
     )
 
 

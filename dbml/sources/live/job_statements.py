@@ -34,7 +34,10 @@ def store_job_statements(session: Session, followed: dict[int, Attachment]) -> N
     statements = [
         (attachment.job, statement)
         for source_key, attachment in followed.items()
-        if attachment.log and not attachment.source_url and session.dialect in JOB_DIALECTS
+        if attachment.log
+        and not attachment.log.preset
+        and not attachment.source_url
+        and session.dialect in JOB_DIALECTS
         for statement in job_statements(attachment.log, source_key, session.connection.dialect)
     ]
     rows = [{"statement_number": n, "job": job, "sql_text": text} for n, (job, text) in enumerate(statements)]

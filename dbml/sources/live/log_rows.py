@@ -18,6 +18,7 @@ from dbml.sources.columns import EVENT_ALIASES, STEP_ALIASES
 from dbml.sources.events import EventReader
 from dbml.sources.files.text import TextBatch, text_batch, unique_names
 from dbml.sources.live.definition import Log
+from dbml.sources.live.preset_rows import translated, with_run_names
 from dbml.sources.live.row_ranges import Record, whole_place
 from dbml.sources.live.selects import CELL_LENGTH
 from dbml.sources.options import LoadOptions
@@ -74,6 +75,7 @@ def decode(log: Log, records: Sequence[Record], dialect: str, *, is_remote: bool
     """`dialect` is the source's."""
     # The selects of one read overlap.
     records = list({record.cells: record for record in reversed(records)}.values())[::-1]
+    log, records = translated(log, records)
     batch, reader = as_batch(log, records), event_reader(log)
     records = [records[position] for position in batch.positions]
     reader.finder.see(batch)
@@ -129,6 +131,7 @@ def identify(log: Log, records: Sequence[Record], dialect: str, *, is_remote: bo
         """Another database's whole keys might not fit this one's index. The first letter stays."""
         return key[:1] + hashlib.sha256(key.encode()).hexdigest()[:KEY_LENGTH] if is_remote else key
 
+    log, records = translated(log, records)
     key_at, natural_at = ([log.selected.index(name) for name in names] for names in (log.key, log.natural_key))
     keys, digests = [], []
     for record in records:
@@ -142,7 +145,7 @@ def identify(log: Log, records: Sequence[Record], dialect: str, *, is_remote: bo
 def store(session: Session, source_key: int, log: Log, rows: pa.Table, now_ms: int) -> None:
     """Inside a writing transaction, before the read is recorded."""
     session.run("attach/apply#begin", source_key=source_key, row_shape=log.shape, now_ms=now_ms)
-    session.insert("dbml_work_live_rows", rows)
+    session.insert("dbml_work_live_rows", with_run_names(session, log, rows))
     session.execute(storing_statements(session.dialect))
 
 

@@ -9,15 +9,19 @@ from jinja2 import TemplateError
 
 from dbml.database.statements import BLOCK_START, SQL_ROOT, split_statements, sql_environment
 from dbml.errors import DbmlError
+from dbml.sources.presets.finding import all_presets, preset_named
+from dbml.sources.presets.preset import Preset
 
 FOLDER = SQL_ROOT / "presets"
 BLOCKS = ("events", "order", "schedules", "dependencies", "warnings", "settled", "dags")
 
 
 @dataclass(frozen=True)
-class Preset:
+class SqlPreset:
     name: str
     source: str
+    # Set if its events are a system's own columns, which that system's preset reads.
+    system: type[Preset] | None = None
 
     def setting(self, name: str) -> list[str]:
         """The words of a header line such as `-- tables: a, b`."""
@@ -67,15 +71,24 @@ class Preset:
 
 
 def preset_names() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.sql"))
+    return sorted(
+        {path.stem for path in FOLDER.glob("*.sql")}
+        | {name for name, system in all_presets().items() if system.sql or system.is_plain}
+    )
 
 
-def find_preset(name_or_path: str) -> Preset:
+def find_preset(name_or_path: str, dialect: str | None = None) -> SqlPreset:
+    """A SQL file that is written for the dialect wins, since the in-database job can run it too."""
     name = name_or_path.lower().replace("-", "_")
     path = FOLDER / f"{name}.sql" if name in preset_names() else Path(name_or_path)
+    if system := preset_named(name):
+        if not system.sql:
+            raise DbmlError(f"{system.title} keeps no table to attach. Load its files with `dbml load`.")
+        if not path.is_file() or (dialect and f'dialect == "{dialect}"' not in path.read_text(encoding="utf-8")):
+            return SqlPreset(name, system.sql, system)
     if not path.is_file():
         raise DbmlError(f"There is no preset {name_or_path!r}. Give a file, or one of {', '.join(preset_names())}.")
     try:
-        return Preset(path.stem, path.read_text(encoding="utf-8-sig"))
+        return SqlPreset(path.stem, path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise DbmlError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

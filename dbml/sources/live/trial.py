@@ -12,6 +12,7 @@ from dbml.sources.columns import missing_field_notes
 from dbml.sources.files.text import unique_names
 from dbml.sources.live import log_rows, measure_rows
 from dbml.sources.live.definition import ROWID, AttachedMeasures, FollowedTable, Log
+from dbml.sources.live.preset_rows import translated
 from dbml.sources.live.row_ranges import Record
 from dbml.sources.load import MAX_ALL_REJECTED_ROWS, SHOWN_RAW_CHARACTERS, count_rejections
 from dbml.sources.reports import LoadReport, SourceReport
@@ -26,6 +27,9 @@ HOW_TO_END = (
 
 def try_log(log: Log, sample: Sequence[Record], report: SourceReport, *, is_preset: bool) -> tuple[Log, pa.Table]:
     """The log with what the sample settles, which the few rows of one tick may not show; and the sample's events."""
+    if log.preset:
+        tried, events = try_log(*translated(log, sample), report, is_preset=True)
+        return replace(log, date_order=tried.date_order), events
     reader = log_rows.event_reader(log, None if is_preset else log.columns)
     events, rejections = map(pa.concat_tables, zip(*reader.read([log_rows.as_batch(log, sample)]), strict=True))
     event_kind.describe(reader, report)

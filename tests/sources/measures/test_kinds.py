@@ -64,7 +64,8 @@ def test_rows_are_rejected_with_reasons(database, load):
 
 def test_an_incident_needs_no_kind_but_a_signal_does(database, load):
     text = "entity,occurred_at,kind\na,2024-03-04,\n"
-    assert [rejection.reason for rejection in load(text, "signals").rejections] == ["missing kind"]
+    with pytest.raises(DbmlError, match=r"no row can be used\. Row 2: missing kind"):
+        load(text, "signals")
     load(text, "incidents")
     with pytest.raises(DbmlError, match="--map kind=COLUMN"):
         load("entity,occurred_at\nb,2024-03-04\n", "incidents")
