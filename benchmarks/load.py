@@ -1,6 +1,6 @@
 """Times `dbml load` on a simulated CSV log, beside each database's own bulk load of that file with one index.
 
-Run: python -m benchmarks.load [--rows 4000000]
+Run: python -m benchmarks.load [--rows 4000000] [--presets]
 """
 
 import argparse
@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -69,11 +71,50 @@ def sqlite_import(url: str, path: Path) -> None:
     subprocess.run(["sqlite3", url.removeprefix("sqlite:///"), *steps], check=True)
 
 
+def preset_exports(row_count: int) -> dict[str, pd.DataFrame]:
+    """The same runs, of four steps and a row of their own, as a plain log and as two systems export them."""
+    run, step = np.divmod(np.arange(row_count), 5)
+    is_own, jobs = step == 4, "job" + pd.Series(run % 50).astype(str)
+    start = pd.Series(pd.to_datetime(1_600_000_000 + run // 50 * 3600 + step % 4 * 60, unit="s"))
+    end, names = start + pd.to_timedelta(np.where(is_own, 240, 60), unit="s"), "step" + pd.Series(step).astype(str)
+    plain = {"process": jobs, "case_id": run, "activity": names.mask(is_own), "started_at": start, "ended_at": end}
+    agent = {"job_name": jobs, "step_id": (step + 1) % 5, "step_name": names, "run_status": 1}
+    agent |= {"run_date": start.dt.strftime("%Y%m%d"), "run_time": start.dt.hour * 10_000 + start.dt.minute * 100}
+    ids = pd.Series(run).astype(str) + ("." + pd.Series(step).astype(str)).mask(is_own, "")
+    slurm = {"JobID": ids, "JobName": names.mask(is_own, jobs), "State": "COMPLETED", "Start": start, "End": end}
+    return {
+        "plain": pd.DataFrame(plain | {"status": np.where(is_own, "case_end", "complete")}),
+        "sql_server_agent": pd.DataFrame(agent | {"run_duration": np.where(is_own, 400, 100)}),
+        "slurm": pd.DataFrame(slurm),
+    }
+
+
+def compare_presets(row_count: int, dialects: list[str]) -> None:
+    results = []
+    with tempfile.TemporaryDirectory(prefix="dbml-load-") as folder:
+        paths = {name: Path(folder, f"{name}.csv") for name in ("plain", "sql_server_agent", "slurm")}
+        for name, frame in preset_exports(row_count).items():
+            frame.to_csv(paths[name], index=False)
+        for dialect in dialects:
+            seconds = {}
+            for name, path in paths.items():
+                with harness.throwaway_database(dialect) as url:
+                    measured = harness.measure(dbml_load, url, path)
+                seconds[name] = measured.seconds
+                figures = {"s": measured.seconds, "ratio (at most 1.5)": measured.seconds / seconds["plain"]}
+                results.append({"database": dialect, "export": name, **figures, "peak MB": measured.peak_megabytes})
+    harness.print_table(results)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--dialect", choices=harness.DIALECTS, action="append")
+    parser.add_argument("--presets", action="store_true", help="time presets beside a plain CSV of as many rows")
     arguments = parser.parse_args()
+    if arguments.presets:
+        compare_presets(arguments.rows, arguments.dialect or list(harness.DIALECTS))
+        return
     baselines = {"sqlite": {"executemany": sqlite_executemany}, "postgresql": {"COPY": postgresql_copy}}
     if shutil.which("sqlite3"):
         baselines["sqlite"][".import"] = sqlite_import

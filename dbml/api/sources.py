@@ -119,7 +119,7 @@ class SourceCommands(Commands):
 
         Args:
             name ([NAME]): With no name, list what is attached.
-            preset (P): airflow, pg_cron, oracle_scheduler, thesis, thesis_schedules, or a SQL file.
+            preset (P): airflow, pg_cron, sql_server_agent, another of docs/schedulers.md, or a SQL file.
             table (T): TABLE or SCHEMA.TABLE. Default: NAME.
             kind (KIND): What the rows are, as for load. Default: events.
             map (FIELD=COLUMN): A field's column; also row_key, row_order and changed_at.

@@ -42,6 +42,10 @@ class Cells:
         is_null = pc.is_in(texts, SQL_NULLS)
         return pc.if_else(is_null, NO_TEXT, texts) if is_null.true_count else texts
 
+    def whole(self, names: str) -> pa.Array:
+        """An id or a code. pandas writes those as 7.0 in a column that has a gap."""
+        return pc.replace_substring_regex(self[names], r"^(\d+)\.0+$", r"\1")
+
     def rows(self, where: Flags | None = None, **columns: pa.Array | str | None) -> pa.Table:
         """A row of dbml's own for each of these rows. A column that is no field becomes an attribute."""
         filled = {

@@ -24,18 +24,18 @@ select t.*, t.period_start_time as row_order from lakeflow.job_run_timeline t;
 """
 
     def rows(self, cells: Cells) -> list[pa.Table]:
-        started, ended, runs = cells["period_start_time"], cells["period_end_time"], cells["run_id"]
+        started, ended, runs = cells["period_start_time"], cells["period_end_time"], cells.whole("run_id")
         status = self.meanings(cells["result_state"], closes="task_key" not in cells)
         has_result = has(status)
         unfinished = choose(~has_result, joined(runs, ended, by=" "))
         goes_on = flags(pc.is_in(joined(runs, started, by=" "), unfinished, skip_nulls=True))
         never_started = is_any(status, "skipped") | (has_result & flags(pc.equal(started, ended)))
-        job = pc.coalesce(cells["job_name name"], cells["job_id"], cells["run_name"])
+        job = pc.coalesce(cells["job_name name"], cells.whole("job_id"), cells["run_name"])
         return [
             cells.rows(
                 goes_on | ~never_started,
-                process=joined(cells["workspace_id"], job, by="/"),
-                case_id=cells["job_run_id run_id"],
+                process=joined(cells.whole("workspace_id"), job, by="/"),
+                case_id=cells.whole("job_run_id run_id"),
                 activity=cells["task_key"],
                 started_at=choose(~goes_on, started),
                 ended_at=ended,

@@ -41,7 +41,7 @@ select e.*, e.job_execution_id as row_order from batch_job_execution e;
 
     def rows(self, cells: Cells) -> list[pa.Table]:
         job, step = self._job_and_step(cells)
-        run = {"process": cells["job_name"], "case_id": cells["job_instance_id job_execution_id"]}
+        run = {"process": cells["job_name"], "case_id": cells.whole("job_instance_id job_execution_id")}
         job_status, step_status = self.meanings(job[2], closes=True), self.meanings(step[2])
         # The join repeats an execution for each of its steps.
         is_job = is_first(joined(run["case_id"], *job[:2], job[2].fill_null(""), by=" ")) & has(job[0])

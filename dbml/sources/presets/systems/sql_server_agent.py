@@ -28,16 +28,20 @@ select h.*, h.instance_id as row_order from sysjobhistory h;
 """
 
     def rows(self, cells: Cells) -> list[pa.Table]:
-        step = pc.coalesce(cells["step_name"], cells["step_id"])
-        is_step = has(step) & ~is_any(cells["step_id"], "0") & ~is_any(step, "(Job outcome)")
-        started = cells["run_datetime"] if "run_datetime" in cells else _moments(cells["run_date"], cells["run_time"])
-        status = self.meanings(cells["run_status"], closes=~is_step)
+        step = pc.coalesce(cells["step_name"], cells.whole("step_id"))
+        is_step = has(step) & ~is_any(cells.whole("step_id"), "0") & ~is_any(step, "(Job outcome)")
+        started = (
+            cells["run_datetime"]
+            if "run_datetime" in cells
+            else _moments(cells.whole("run_date"), cells.whole("run_time"))
+        )
+        status = self.meanings(cells.whole("run_status"), closes=~is_step)
         return [
             cells.rows(
                 process=cells["job_name name job_id"],
                 activity=choose(is_step, step),
                 started_at=started,
-                duration=choose(~is_any(status, "skipped"), _seconds(cells["run_duration"])),
+                duration=choose(~is_any(status, "skipped"), _seconds(cells.whole("run_duration"))),
                 status=status,
             )
         ]

@@ -30,14 +30,14 @@ from catalog.executions;
         started, ended = (
             pc.replace_substring_regex(cells[name], r" ([+-]\d\d:\d\d)$", r"\1") for name in ("start_time", "end_time")
         )
-        status = self.meanings(cells["status"], closes=True)
+        status = self.meanings(cells.whole("status"), closes=True)
         # 9, "completed", also shows while an execution is being wound up.
-        status = choose(is_any(cells["status"], "9") & ~has(ended), "start", status)
+        status = choose(is_any(cells.whole("status"), "9") & ~has(ended), "start", status)
         return [
             cells.rows(
                 ~is_any(status, "skipped") & (has(started) | is_any(status, "case_end")),
                 process=joined(cells["folder_name"], cells["project_name"], cells["package_name"], by="/"),
-                case_id=cells["execution_id"],
+                case_id=cells.whole("execution_id"),
                 started_at=started,
                 ended_at=ended,
                 status=status,
