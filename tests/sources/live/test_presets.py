@@ -78,5 +78,5 @@ def test_a_preset_of_ones_own(local, tmp_path):
     assert local.query("select process, case_id from dbml_cases order by 2") == [("a:b 100%", "1"), ("a:b 100%", "2")]
     with pytest.raises(DbmlError, match=r"no preset .* one of airflow"):
         local.attach(preset=str(path))
-    with pytest.raises(DbmlError, match="no table or view .all_scheduler_job_run_details"):
+    with pytest.raises(DbmlError, match="no table or view 'all_scheduler_job_run_details"):
         local.attach(preset="oracle_scheduler")
