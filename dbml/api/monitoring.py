@@ -55,9 +55,9 @@ class MonitoringCommands(Commands):
         """Show the open cases and the runs that wait, as of the latest tick, trouble first.
 
         Args:
-            process ([PROCESS]): Explain this process's critical path.
+            process ([PROCESS]): Explain this process's critical path, and list its steps' ETAs.
             what_if (PROCESS=+30m): Show what a delay (+) or less work (-) in a PROCESS or a PROCESS/STEP would do.
-            all: Print every run that is due within a day. JSON and Python always have them all.
+            all: Print every run that is due within a day, and every step. JSON and Python always have them all.
 
         Examples:
             $ dbml status daily_report --what-if load_orders=+30m

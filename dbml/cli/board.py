@@ -6,6 +6,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -17,11 +19,12 @@ from dbml.terminal import printable, say
 
 if TYPE_CHECKING:
     from dbml.forecast.what_if import WhatIf
-    from dbml.monitoring.board import Board, Flag, FlaggedCase, ForecastRun, LatestTick
+    from dbml.monitoring.board import Board, Flag, FlaggedCase, ForecastRun, ForecastStep, LatestTick
     from dbml.monitoring.core import Tick
     from dbml.monitoring.process_view import ProcessView
+    from dbml.monitoring.views import Row
 
-SHOWN_CASES, SHOWN_RUNS, SHOWN_FLAGS, SHOWN_NAMES = 30, 12, 3, 12
+SHOWN_CASES, SHOWN_RUNS, SHOWN_STEPS, SHOWN_FLAGS, SHOWN_NAMES = 30, 12, 25, 3, 12
 NOTE_WIDTH = 100
 LEAST_DELAY_SECONDS = 60
 
@@ -41,7 +44,7 @@ def print_status(result: Any, process: str | None, what_if: object, all: bool) -
     if what_if:
         print_what_if(result)
     elif process is not None:
-        print_process(result)
+        print_process(result, show_all=all)
     else:
         print_board(result, show_all=all)
 
@@ -59,14 +62,18 @@ def print_board(board: Board, *, show_all: bool = False) -> None:
         _print_lines(["process", "case", "state", *outlook], (_case_line(case, now) for case in cases))
         runs = board.runs if show_all else _worth_showing(board)
         _print_lines(["not running", "state", *outlook, "waiting on"], (_run_line(run, now) for run in runs))
+        steps = board.steps if show_all else board.steps[:SHOWN_RUNS]
+        lines = (Line([step.process, step.activity, step.state, *_outlook(step, now)]) for step in steps)
+        _print_lines(["process", "step with a deadline", "state", *outlook], lines)
         hidden = {"open case": len(board.cases) - len(cases), "waiting run": len(board.runs) - len(runs)}
+        hidden["step deadline"] = len(board.steps) - len(steps)
         if left_out := " and ".join(counted(count, f"more {what}") for what, count in hidden.items() if count):
             say(f"\n--all lists {left_out}.")
     else:
         _print_notes(board)
 
 
-def print_process(view: ProcessView) -> None:
+def print_process(view: ProcessView, *, show_all: bool = False) -> None:
     if schedule := view.schedule:
         terms = [f"{schedule.calendar} ({schedule.timezone}{', inferred' * (schedule.origin == 'inferred')})"]
         terms += [f"deadline {schedule.deadline}"] * bool(schedule.deadline)
@@ -74,8 +81,8 @@ def print_process(view: ProcessView) -> None:
         say(f"{view.process}: {', '.join(terms)}")
     else:
         say(f"{view.process}: no schedule was given, and none shows in its history")
-    for heading, names in (("Waits for", view.depends_on), ("Is awaited by", view.dependants)):
-        if names:
+    for heading, own, other in (("Waits for", "process", "depends_on"), ("Is awaited by", "depends_on", "process")):
+        if names := [link[other] + _evidence(link) for link in view.dependencies if link[own] == view.process]:
             more = f" and {len(names) - SHOWN_NAMES:,} more" * (len(names) > SHOWN_NAMES)
             _print_note(f"{heading}: {', '.join(names[:SHOWN_NAMES])}{more}", indent="")
     if view.usual_seconds is not None:
@@ -103,6 +110,34 @@ def print_process(view: ProcessView) -> None:
     headers = ["state", "due", "start", "ETA", f"{view.interval_level:.0%} range", "deadline", "miss"]
     _print_lines(["critical path", *headers], (line(run, run.case_key) for run in view.critical_path))
     _print_lines(["its other runs", *headers], (line(run, run.case_key) for run in view.runs[1 : SHOWN_FLAGS + 1]))
+    _print_steps(view, now, show_all=show_all)
+
+
+def _print_steps(view: ProcessView, now: datetime, *, show_all: bool) -> None:
+    """A table for each run that has any. A long one keeps the steps that matter most."""
+    runs = [list(steps) for _, steps in groupby(view.steps, attrgetter("run_number"))]
+    shown_count = 0
+    for steps in runs if show_all else runs[:SHOWN_FLAGS]:
+        ranked = sorted(steps, key=lambda step: (not step.deadline_at, step.state == "waiting", not step.is_critical))
+        kept = set(ranked if show_all else ranked[:SHOWN_STEPS])
+        run = steps[0].case_id or f"the run due {spoken_time(steps[0].scheduled_at, now)}"
+        headers = ["state", "runs", "start", "ETA", f"{view.interval_level:.0%} range", "deadline", "miss"]
+        _print_lines([f"steps of {_flat(run)}", *headers], (_step_line(step, now) for step in steps if step in kept))
+        shown_count += len(kept)
+    if any(step.is_critical for step in view.steps):
+        say("\n* is on the critical path.")
+    if shown_count < len(view.steps):
+        say(f"--all lists {counted(len(view.steps) - shown_count, 'more step')}.")
+
+
+def _step_line(step: ForecastStep, now: datetime) -> Line:
+    chance = "" if step.run_probability is None or step.state == "running" else f"{step.run_probability:.0%}"
+    name = f"{'*' if step.is_critical else ' '} {step.activity}"
+    return Line([name, step.state, chance, _time_if_any(step.expected_start_at, now), *_outlook(step, now)])
+
+
+def _evidence(link: Row) -> str:
+    return f" (learned from {counted(int(link['support']), 'run')})" if link["origin"] == "learned" else ""
 
 
 def print_what_if(result: WhatIf) -> None:
@@ -162,7 +197,7 @@ def _run_line(run: ForecastRun, now: datetime) -> Line:
     )
 
 
-def _outlook(run: FlaggedCase | ForecastRun, now: datetime) -> list[str]:
+def _outlook(run: FlaggedCase | ForecastRun | ForecastStep, now: datetime) -> list[str]:
     day = (run.eta_at or now).astimezone(now.tzinfo)
     return [
         spoken_time(run.eta_at, now),

@@ -16,6 +16,7 @@ from dbml.times import find_zone, from_ms, now_ms
 OLD_EXPORT_AGE = timedelta(days=3)
 BACKTEST_SHARE = 0.3
 OPEN_STATES = ["running", "blocked"]
+RISKIEST_STEPS = "miss_probability desc nulls last, deadline_at, process, run_number, activity"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,27 @@ class ForecastRun:
 
 
 @dataclass(frozen=True)
+class ForecastStep:
+    """A row of dbml_step_forecast."""
+
+    process: str
+    scheduled_at: datetime | None
+    case_id: str | None
+    activity: str
+    state: str
+    expected_start_at: datetime | None
+    eta_at: datetime | None
+    eta_low_at: datetime | None
+    eta_high_at: datetime | None
+    run_probability: float | None
+    is_critical: bool
+    deadline_at: datetime | None
+    miss_probability: float | None
+    waiting_on: str | None
+    run_number: int
+
+
+@dataclass(frozen=True)
 class LatestTick:
     """`scored_at` is None before the first. `problem_count` counts the problems of dbml_health, which `notes` name."""
 
@@ -87,10 +109,11 @@ class LatestTick:
 
 @dataclass(frozen=True)
 class Board(LatestTick):
-    """`runs` wait or have failed. Trouble comes first."""
+    """`runs` wait or have failed, and `steps` are those with a deadline. Trouble comes first."""
 
     cases: list[FlaggedCase]
     runs: list[ForecastRun]
+    steps: list[ForecastStep]
 
 
 def read_board(database: Database) -> Board:
@@ -100,6 +123,7 @@ def read_board(database: Database) -> Board:
             flags[flag.case_key].append(flag)
         scored = {row["case_key"]: row for row in views.rows(views.query("dbml_predictions", field_names(OpenCase)))}
         outlook = ["case_key", "deadline_at", "miss_probability", "standing", "usual_seconds"]
+        steps = views.query("dbml_step_forecast", field_names(ForecastStep), sa.column("deadline_at").is_not(None))
         return Board(
             **vars(read_latest_tick(views, database.settings)),
             cases=[
@@ -108,6 +132,7 @@ def read_board(database: Database) -> Board:
                 if (key := run["case_key"]) in scored
             ],
             runs=views.records(ForecastRun, "dbml_board", sa.column("state").not_in(OPEN_STATES)),
+            steps=[ForecastStep(**row) for row in views.rows(steps.order_by(None).order_by(sa.text(RISKIEST_STEPS)))],
         )
 
 

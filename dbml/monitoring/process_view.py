@@ -1,4 +1,4 @@
-"""One process at the latest tick: its schedule, its runs, and the critical path to the first of them."""
+"""One process at the latest tick: its schedule, its runs and their steps, and the critical path to the first run."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from dbml.database.connection import Database
-from dbml.monitoring.board import Flag, ForecastRun, LatestTick, read_flags, read_latest_tick
-from dbml.monitoring.views import Row, Views, field_names, reading_views
+from dbml.monitoring.board import Flag, ForecastRun, ForecastStep, LatestTick, read_flags, read_latest_tick
+from dbml.monitoring.views import Condition, Row, Views, field_names, reading_views
 
 JUDGED_RUNS = 30
 
@@ -43,6 +43,10 @@ class ProcessView(LatestTick):
     critical_path: list[LinkedRun]
     # Of the open cases on the path or among `runs`.
     flags: list[Flag]
+    # The rows of dbml_dependencies that touch it, with the evidence for those that were learned.
+    dependencies: list[Row]
+    # Yet to end in its open runs, and those with a deadline in its others.
+    steps: list[ForecastStep]
 
 
 def read_process(database: Database, process: str) -> ProcessView:
@@ -53,7 +57,7 @@ def read_process(database: Database, process: str) -> ProcessView:
             from dbml.schedules.store import find_process
 
             find_process(usual, process)
-        links = views.rows(views.query("dbml_dependencies", ["process", "depends_on"]))
+        links = views.rows(views.query("dbml_dependencies", views.columns("dbml_dependencies"), touching(process)))
         judged = views.query("dbml_runs", ["outcome"], sa.column("outcome") != "pending", process=process)
         outcomes = Counter(sorted(row["outcome"] for row in views.rows(judged.limit(JUDGED_RUNS))))
         runs = views.records(LinkedRun, "dbml_board", process=process)
@@ -71,7 +75,14 @@ def read_process(database: Database, process: str) -> ProcessView:
             runs=runs,
             critical_path=path,
             flags=[flag for flag in read_flags(views) if flag.case_key in case_keys],
+            dependencies=links,
+            steps=views.records(ForecastStep, "dbml_step_forecast", process=process),
         )
+
+
+def touching(process: str) -> Condition:
+    """Keeps the dependencies that have this process at either end."""
+    return sa.or_(sa.column("process") == process, sa.column("depends_on") == process)
 
 
 def critical_path(views: Views, columns: Sequence[str], process: str) -> list[Row]:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, create_model
 
+from dbml.monitoring.process_view import touching
 from dbml.monitoring.views import Condition, Row, Views
 from dbml.web.reader import Reading
 from dbml.web.schemas import Name, answer, is_shown, page_of, row_of
@@ -21,6 +22,7 @@ PARAMETERS: dict[str, Any] = {
     "standing": (Standing | None, None),
     "status": (Literal["active", "retired", "rejected"] | None, None),
     "is_next": (bool | None, Field(None, description="True keeps each process's first run.")),
+    "has_deadline": (bool | None, Field(None, description="True keeps the steps that have a deadline.")),
     "behind": (Name | None, Field(None, description="Keeps the runs that a run of this process holds up.")),
     "kinds": (int, Field(1, ge=1, le=1000, description="How many of the likeliest kinds get a row each.")),
 }
@@ -60,11 +62,12 @@ def _add(path: str, view: str, summary: str, needs: str = "", may: str = "", sea
         "search": lambda part: sa.or_(
             *(sa.column(name, sa.String).icontains(part, autoescape=True) for name in search.split())
         ),
+        "has_deadline": lambda has: sa.text("deadline_at is not null" if has else "deadline_at is null"),
         "behind": lambda process: sa.column("cause_process") == process,
         "kinds": lambda count: sa.func.coalesce(sa.column("kind_rank"), 1) <= count,
     }
     if view == "dbml_dependency_states":
-        conditions["process"] = lambda name: sa.or_(sa.column("process") == name, sa.column("depends_on") == name)
+        conditions["process"] = touching
 
     async def endpoint(reader: Reading, asked: Annotated[request, Query()]) -> Response:  # type: ignore[valid-type]
         given = {name: value for name, value in vars(asked).items() if name in parameters and value is not None}
@@ -94,9 +97,18 @@ _add(
 )
 _add("predictions", "dbml_predictions", "The remaining time and delay of each open case.", may="process case_id")
 _add("dependencies", "dbml_dependency_states", "The graph's edges, or those that touch a process.", may="process")
+_add(
+    "step-forecast",
+    "dbml_step_forecast",
+    "The steps yet to end in open runs, and those with a deadline in coming runs, each with its ETA.",
+    may="process case_id has_deadline",
+    search="process activity",
+)
+_add("step-dependencies", "dbml_step_dependencies", "Which steps wait for which, with the evidence.", may="process")
 _add("health", "dbml_health", "dbml's own jobs, failing ones first.")
 
 _add("processes", "dbml_process_summary", "Every process, by name.", may="process", search="process")
+_add("profiles", "dbml_process_profiles", "A run's usual length: on a typical day, then by weekday.", may="process")
 _add("weekdays", "dbml_weekday_stats", "The mean length of a run on each day of the week.", may="process")
 _add("runs", "dbml_runs", "Runs with an outcome, latest first.", "process", "case_id", where="outcome <> 'pending'")
 _add("cases", "dbml_cases", "The cases of a process, latest first.", needs="process", may="case_id")

@@ -4,11 +4,15 @@
 {% from "reports/_steps.sql" import has_failed %}
 {# A job inside the database scores but does not forecast, so the score may be the newer. #}
 {% set state = "coalesce(s.state, f.state)" %}
-{% set at_risk = "f.miss_probability >= (select alert_probability from dbml_state)" %}
+{# A step's deadline counts as its run's. #}
+{% macro of_run_or_step(test) -%}
+(f.{{ test }} or exists (select 1 from dbml_latest_steps own where own.run_number = f.run_number and own.{{ test }}))
+{%- endmacro %}
+{% set at_risk = of_run_or_step("miss_probability >= (select alert_probability from dbml_state)") %}
 {# A run has the first standing that applies. #}
 {% set standings = {
     "stopped": state ~ " in ('blocked', 'failed', 'abandoned', 'overdue', 'waiting_for_file')",
-    "late": "f.deadline_ms < (select forecast_ms from dbml_state)",
+    "late": of_run_or_step("deadline_ms < (select forecast_ms from dbml_state)"),
     "at_risk": at_risk,
     "held_up": state ~ " = 'blocked_upstream'",
     "flagged": "exists (select 1 from dbml_flags flag where flag.case_key = f.case_key)",

@@ -130,6 +130,25 @@ def test_the_graph_marks_the_critical_path_and_the_blocked_branch(client):
     ]
 
 
+def test_the_steps_to_come_have_etas_and_their_order_has_evidence(client):
+    steps = items(client, "step-forecast", process="slow", case_id="tonight")
+    (run,) = items(client, "board", process="slow", case_id="tonight")
+
+    assert columns(steps, "activity", "state", "is_critical") == [
+        (ODD_STEP, "running", True),
+        ("write", "waiting", True),
+    ]
+    assert steps[0]["eta_at"] < steps[1]["eta_at"]
+    assert steps[1]["eta_at"][:16] == run["eta_at"][:16]
+    assert items(client, "step-forecast", process="slow", has_deadline=False) == steps
+    assert set(columns(items(client, "step-dependencies", process="slow"), "activity", "depends_on", "origin")) == {
+        (ODD_STEP, "read", "learned"),
+        ("write", ODD_STEP, "learned"),
+    }
+    (summary,) = items(client, "processes", process="slow")
+    assert items(client, "profiles", process="slow")[0]["usual_seconds"] == summary["usual_seconds"]
+
+
 def test_steps_stand_beside_their_usual_times(client):
     blocked, slow = items(client, "steps", **BLOCKED), items(client, "steps", process="slow", case_id="tonight")
 

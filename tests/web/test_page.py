@@ -188,6 +188,17 @@ def test_a_case_is_reached_by_keyboard_and_shows_its_steps_and_its_eta(visit):
     expect(page.locator(".chart .point")).to_have_count(2)
 
 
+def test_an_open_case_has_its_steps_on_a_timeline(visit):
+    rows = visit.open("case", process="slow", case_id="tonight").get_by_label("When each step ends").locator("tbody tr")
+
+    expect(rows).to_contain_text(["finishedreadended 06:40", f"running{ODD_STEP}on the critical path", "waitingwrite"])
+    now, running, last = (rows.nth(1).locator(".now"), *(rows.nth(row).locator(".eta") for row in (1, 2)))
+    assert now.bounding_box()["x"] < running.bounding_box()["x"] + 6 < last.bounding_box()["x"]
+    page = visit.open("process", process="slow")
+    expect(page.get_by_label("Steps to come").locator("tbody .name")).to_have_text([ODD_STEP, "write"])
+    expect(page.get_by_label("Order of steps")).to_contain_text("learnedheld in 14 runs")
+
+
 def test_a_process_shows_its_weekdays_and_a_tooltip_keeps_markup_as_text(visit):
     page = visit.open("process", process=MARKUP)
 

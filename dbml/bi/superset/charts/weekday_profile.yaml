@@ -1,4 +1,4 @@
-slice_name: Weekday profile, in net minutes
+slice_name: Mean by weekday, in net minutes
 description: The mean run, and the range that holds most runs. With several processes chosen, each line is their average.
 viz_type: echarts_timeseries_line
 params:

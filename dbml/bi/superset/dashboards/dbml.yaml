@@ -14,13 +14,13 @@ position:
   TABS:
     id: TABS
     type: TABS
-    children: [TAB-now, TAB-history, TAB-models, TAB-risk]
+    children: [TAB-now, TAB-history, TAB-processes, TAB-models, TAB-risk]
     meta: {}
   TAB-now:
     id: TAB-now
     type: TAB
     meta: {text: Now}
-    children: [ROW-now-1, ROW-now-2, ROW-now-3, ROW-now-4]
+    children: [ROW-now-1, ROW-now-2, ROW-now-3, ROW-now-steps, ROW-now-4]
   ROW-now-1:
     id: ROW-now-1
     type: ROW
@@ -76,6 +76,16 @@ position:
     type: CHART
     children: []
     meta: {chartId: 8, uuid: fb99357d-4397-5881-a993-4c1e59844a0d, width: 12, height: 44}
+  ROW-now-steps:
+    id: ROW-now-steps
+    type: ROW
+    meta: {background: BACKGROUND_TRANSPARENT}
+    children: [CHART-step_etas]
+  CHART-step_etas:
+    id: CHART-step_etas
+    type: CHART
+    children: []
+    meta: {chartId: 24, uuid: 9527abc1-e430-5ace-b7ee-a4a31628087b, width: 12, height: 50}
   ROW-now-4:
     id: ROW-now-4
     type: ROW
@@ -136,6 +146,36 @@ position:
     type: CHART
     children: []
     meta: {chartId: 15, uuid: 45c74b82-a33d-537c-8b6b-ae225588a0c9, width: 12, height: 40}
+  TAB-processes:
+    id: TAB-processes
+    type: TAB
+    meta: {text: Processes}
+    children: [ROW-processes-1, ROW-processes-2]
+  ROW-processes-1:
+    id: ROW-processes-1
+    type: ROW
+    meta: {background: BACKGROUND_TRANSPARENT}
+    children: [CHART-usual_lengths, CHART-dependencies]
+  CHART-usual_lengths:
+    id: CHART-usual_lengths
+    type: CHART
+    children: []
+    meta: {chartId: 25, uuid: bf558e11-cd47-576b-a599-40973253f2ac, width: 6, height: 50}
+  CHART-dependencies:
+    id: CHART-dependencies
+    type: CHART
+    children: []
+    meta: {chartId: 26, uuid: 98d413d1-4912-5a97-a6a0-5914f0069698, width: 6, height: 50}
+  ROW-processes-2:
+    id: ROW-processes-2
+    type: ROW
+    meta: {background: BACKGROUND_TRANSPARENT}
+    children: [CHART-step_dependencies]
+  CHART-step_dependencies:
+    id: CHART-step_dependencies
+    type: CHART
+    children: []
+    meta: {chartId: 27, uuid: 9029a6fc-95fb-5bb3-99c2-4bd494dbfd80, width: 12, height: 50}
   TAB-models:
     id: TAB-models
     type: TAB

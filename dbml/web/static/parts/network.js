@@ -3,8 +3,10 @@ import { ms, scoredMs, time } from "../format.js";
 import { html } from "../html.js";
 import { choose, href } from "../route.js";
 import { codeOf, labelOf, toneOf } from "./basics.js";
+import { evidenceOf, isLearned } from "./dependencies.js";
 
 const NODE = { width: 176, height: 40 };
+const LAYER_GAP = 48;
 const MOST_NAME_CHARACTERS = 24;
 // A graph shrinks this far to fit the window, and then scrolls.
 const LEAST_SCALE = 0.85;
@@ -16,7 +18,7 @@ function layoutOf(names, edges) {
   if (laidOut.shape !== shape) {
     // Nodes go by number, since dagre keeps them as keys of plain objects.
     const numbers = new Map(names.map((name, number) => [name, `n${number}`]));
-    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 8, edgesep: 3, ranksep: 48, marginx: 12, marginy: 12 });
+    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 8, edgesep: 3, ranksep: LAYER_GAP, marginx: 12, marginy: 12 });
     numbers.forEach((number) => graph.setNode(number, { ...NODE }));
     edges.forEach((edge) => graph.setEdge(numbers.get(edge.depends_on), numbers.get(edge.process), {}));
     dagre.layout(graph);
@@ -30,10 +32,14 @@ function layoutOf(names, edges) {
   return laidOut;
 }
 
+const skippedBy = (edge, { bendsOf }) => bendsOf(edge).filter((_, index) => index % 2 === 1);
+// The height of an edge halfway to the next layer.
+const firstBend = (edge, layout) => (layout.nodeOf(edge.depends_on).y + (skippedBy(edge, layout)[0] ?? layout.nodeOf(edge.process)).y) / 2;
+
 // An edge runs level through each layer that it skips, and curves only between layers, so it crosses no node.
-function curve(edge, { nodeOf, bendsOf }) {
-  const [from, to] = [nodeOf(edge.depends_on), nodeOf(edge.process)];
-  const skipped = bendsOf(edge).filter((_, index) => index % 2 === 1);
+function curve(edge, layout) {
+  const [from, to] = [layout.nodeOf(edge.depends_on), layout.nodeOf(edge.process)];
+  const skipped = skippedBy(edge, layout);
   let [x, y] = [from.x + NODE.width / 2, from.y];
   let path = `M${x},${y}`;
   for (const next of [...skipped, to]) {
@@ -79,12 +85,16 @@ export function Network({ names, edges, runs, path, selected, isFitted }) {
   const isOnPath = (edge) => path.some((name, place) => name === edge.process && path[place - 1] === edge.depends_on);
   const kindOf = (edge) => (edge.is_blocked ? "blocked" : isOnPath(edge) || [edge.process, edge.depends_on].includes(selected) ? "near" : "");
   const line = (edge, kind) => html`<path class="edge ${kind}" d=${curve(edge, layout)} />`;
+  const mark = (edge) => html`<circle class="learned" r="4" cx=${layout.nodeOf(edge.depends_on).x + NODE.width / 2 + LAYER_GAP / 2} cy=${firstBend(edge, layout)}>
+    <title>Learned: ${edge.process} waits for ${edge.depends_on}. It ${evidenceOf(edge)}.</title>
+  </circle>`;
   const inReadingOrder = (a, b) => layout.nodeOf(a).x - layout.nodeOf(b).x || layout.nodeOf(a).y - layout.nodeOf(b).y;
   return html`<div class="network">
     <svg viewBox="0 0 ${width} ${height}" width=${width} class=${isFitted ? "fitted" : ""} style=${{ minWidth: isFitted ? "0" : `${LEAST_SCALE * width}px` }}
       role="group" aria-label="Dependency graph">
       <g>${edges.filter(isOnPath).map((edge) => line(edge, "on-path"))}</g>
       <g>${edges.map((edge) => line(edge, kindOf(edge)))}</g>
+      <g>${edges.filter(isLearned).map(mark)}</g>
       <g>${names.toSorted(inReadingOrder).map(
         (name) => html`<${Node} key=${name} name=${name} run=${runs.get(name)} at=${layout.nodeOf(name)}
           isSelected=${name === selected} isOnPath=${path.includes(name)} />`,

@@ -1,9 +1,10 @@
-// One case: how its ETA moved, its flags, what waits for it, and its steps against their usual times.
+// One case: how its ETA moved, its flags, what waits for it, and its steps: their ETAs, and their usual times.
 import { gather, list } from "../api.js";
 import { NOTHING, chance, counted, duration, ms, number, percent, roundTimes, time, timeRange, words } from "../format.js";
 import { html } from "../html.js";
 import { Badge, Empty, Facts, Meter, Panel, ProcessLink, RunChip, Switch, Table, keyOf, reasonOf, toneOf } from "../parts/basics.js";
 import { Chart, colour } from "../parts/chart.js";
+import { StepTimeline } from "../parts/steps.js";
 import { missOf } from "../parts/timeline.js";
 
 const MOST_PREDICTIONS = 1000;
@@ -21,6 +22,7 @@ export function load({ process, case_id }) {
     outcomes: list("runs", ofCase, 1),
     held: list("board", { behind: process }, MOST_HELD_RUNS),
     steps: list("steps", ofCase),
+    forecast: list("step-forecast", ofCase),
     nextSteps: list("next-steps", ofCase),
     flags: list("anomalies", ofCase),
     history: list("prediction-history", ofCase, MOST_PREDICTIONS),
@@ -92,7 +94,7 @@ function NextSteps({ nextSteps }) {
   <//>`;
 }
 
-export function View({ cases: [found], runs: [run], outcomes: [outcome], held, steps, nextSteps, flags, history, status, choices }) {
+export function View({ cases: [found], runs: [run], outcomes: [outcome], held, steps, forecast, nextSteps, flags, history, status, choices }) {
   const title = html`<h1><${ProcessLink} process=${choices.process} /> <span class="name quiet">${choices.case_id}</span></h1>`;
   if (!found) return html`${title}<div class="panel"><${Empty}>The log has no such case. Its process's screen lists those that it has.<//></div>`;
   const waiting = held.filter((other) => other.cause_case_id === found.case_id);
@@ -113,6 +115,10 @@ export function View({ cases: [found], runs: [run], outcomes: [outcome], held, s
     <div class="title">${title}<${Badge} code=${found.state} /></div>
     ${run && html`<p class="lead">${reasonOf(run)}</p>`}
     <${Facts} facts=${facts} />
+    ${forecast.length > 0 &&
+    html`<${Panel} title="When each step ends" note="A step's times suppose that it runs. Those on the critical path decide when the run ends.">
+      <${StepTimeline} forecast=${forecast} begun=${steps} status=${status} choices=${choices} />
+    <//>`}
     <div class="columns">
       <${Panel} title="How the ETA moved"><${EtaChart} history=${history} found=${found} deadline=${(run ?? outcome)?.deadline_at} status=${status} /><//>
       <div>

@@ -3,6 +3,7 @@ import { gather, list, loadScript } from "../api.js";
 import { counted } from "../format.js";
 import { html } from "../html.js";
 import { Empty, Panel, ProcessLink, Switch } from "../parts/basics.js";
+import { Dependencies, isLearned } from "../parts/dependencies.js";
 import { Network } from "../parts/network.js";
 import { CriticalPath } from "../parts/path.js";
 import { choose } from "../route.js";
@@ -38,7 +39,7 @@ export function View({ runs, edges, selected, path, choices }) {
   const linked = [...new Set(edges.flatMap((edge) => [edge.depends_on, edge.process]))].sort();
   if (!linked.length) {
     return html`<h1>Dependencies</h1>
-      <div class="panel"><${Empty}>No process is known to wait for another. Load a file with the columns <code>process</code> and${" "}
+      <div class="panel"><${Empty}>No process is known to wait for another, and the log shows none yet. Load a file with the columns <code>process</code> and${" "}
         <code>depends_on</code>: <code>dbml load FILE --kind dependencies</code>.<//></div>`;
   }
   const onPath = path.map((run) => run.process);
@@ -57,6 +58,9 @@ export function View({ runs, edges, selected, path, choices }) {
   const wanted = new Set(candidates.slice(0, MOST_LAID_OUT));
   const leftOut = candidates.length > wanted.size ? ` ${counted(candidates.length - wanted.size, "process does", "processes do")} not fit: choose one to see what is around it.` : "";
   const names = linked.filter((name) => wanted.has(name));
+  const shown = edges.filter((edge) => wanted.has(edge.process) && wanted.has(edge.depends_on));
+  const isOfSelected = (edge) => [edge.process, edge.depends_on].includes(selected);
+  const learned = shown.filter(isLearned).sort((a, b) => isOfSelected(b) - isOfSelected(a));
   const tools = html`
     <select aria-label="Process" value=${selected ?? ""} onChange=${(event) => choose({ process: event.target.value })}>
       <option value="">Choose a process</option>
@@ -70,11 +74,15 @@ export function View({ runs, edges, selected, path, choices }) {
       ${selected && (path.length ? html`<${CriticalPath} path=${path} />` : html`<${Empty}>It has no run that is open or due within a day.<//>`)}
     <//>
     <${Panel} title="${names.length} of ${counted(linked.length, "linked process", "linked processes")}" note="Each box is a process's next run. It waits for those joined to its left.${leftOut}"
-      tools=${html`<p class="key"><span><span class="sample on-path" />critical path</span><span><span class="sample blocked" />blocked</span></p>`}>
+      tools=${html`<p class="key"><span><span class="sample on-path" />critical path</span><span><span class="sample blocked" />blocked</span><span><span class="sample learned" />learned</span></p>`}>
       ${names.length
-        ? html`<${Network} names=${names} edges=${edges.filter((edge) => wanted.has(edge.process) && wanted.has(edge.depends_on))}
+        ? html`<${Network} names=${names} edges=${shown}
             runs=${new Map(runs.map((run) => [run.process, run]))} path=${onPath} selected=${selected} isFitted=${choices.size === "fit"} />`
         : html`<${Empty}>${show === "trouble" ? "No linked process is in trouble." : "Choose a process that has dependencies."}<//>`}
     <//>
+    ${learned.length > 0 &&
+    html`<${Panel} title="Learned from the log" note="To correct these, declare what a process waits for: its list replaces the learned one.">
+      <${Dependencies} edges=${learned} choices=${choices} />
+    <//>`}
   `;
 }

@@ -4,7 +4,9 @@ import { NOTHING, WEEKDAYS, counted, duration, percent, time, unitFor, wall, wor
 import { html } from "../html.js";
 import { Badge, CaseLink, Empty, Facts, More, Panel, ProcessLink, Table, rowsWanted } from "../parts/basics.js";
 import { Chart, colour, plain } from "../parts/chart.js";
+import { Dependencies, evidenceOf, isLearned } from "../parts/dependencies.js";
 import { CriticalPath } from "../parts/path.js";
+import { StepTimeline } from "../parts/steps.js";
 import { href } from "../route.js";
 
 const CHARTED_CASES = 200;
@@ -20,6 +22,8 @@ export function load(choices) {
     processes: list("processes", { process }),
     path: list("critical-path", { process }),
     edges: list("dependencies", { process }),
+    forecast: list("step-forecast", { process }),
+    stepEdges: list("step-dependencies", { process }),
     weekdays: list("weekdays", { process }),
     runs: list("runs", { process }, JUDGED_RUNS + rowsWanted(choices, "rows", LISTED_CASES)),
     cases: list("cases", { process }, rowsWanted(choices, "rows", CHARTED_CASES)),
@@ -65,14 +69,19 @@ function HistoryChart({ cases }) {
   return html`<${Chart} traces=${traces} layout=${layout} label="The length of ${counted(ended.length, "run")}, which the table of cases also lists." />`;
 }
 
-const Links = ({ label, names }) =>
-  names.length > 0 && html`<p class="links"><span class="quiet">${label}</span> ${names.map((name) => html`<${ProcessLink} key=${name} process=${name} />`)}</p>`;
+// `end` is the column of each edge that names the other process.
+const Links = ({ label, edges, end }) =>
+  edges.length > 0 &&
+  html`<p class="links"><span class="quiet">${label}</span> ${edges.map(
+    (edge) => html`<span key=${edge[end]}><${ProcessLink} process=${edge[end]} />${isLearned(edge) && html` <span class="quiet" title=${evidenceOf(edge)}>(learned)</span>`}</span>`,
+  )}</p>`;
 
-export function View({ processes: [found], path, edges, weekdays, runs, cases, status, choices }) {
+export function View({ processes: [found], path, edges, forecast, stepEdges, weekdays, runs, cases, status, choices }) {
   const { process } = choices;
   const title = html`<h1 class="name">${process}</h1>`;
   if (!found) return html`${title}<div class="panel"><${Empty}>There is no such process. <a href=${href("processes")}>Processes</a> lists them all.<//></div>`;
   const next = path.at(-1);
+  const nextSteps = forecast.filter((step) => next && step.case_id === next.case_id && step.scheduled_at === next.scheduled_at);
   const judged = runs.slice(0, JUDGED_RUNS);
   const onTime = judged.filter((run) => run.outcome === "on_time").length;
   const listedCount = rowsWanted(choices, "rows", LISTED_CASES);
@@ -100,8 +109,12 @@ export function View({ processes: [found], path, edges, weekdays, runs, cases, s
     html`<${Panel} title="Next run" note=${next?.reason ?? "None is open or due within a day."}
       tools=${edges.length > 0 && html`<a href=${href("graph", { process, show: "around" })}>See it in the graph</a>`}>
       ${next && html`<${CriticalPath} path=${path} />`}
-      <${Links} label="Waits for" names=${edges.filter((edge) => edge.process === process).map((edge) => edge.depends_on)} />
-      <${Links} label="Needed by" names=${edges.filter((edge) => edge.process !== process).map((edge) => edge.process)} />
+      <${Links} label="Waits for" edges=${edges.filter((edge) => edge.process === process)} end="depends_on" />
+      <${Links} label="Needed by" edges=${edges.filter((edge) => edge.process !== process)} end="process" />
+    <//>`}
+    ${nextSteps.length > 0 &&
+    html`<${Panel} title="Steps to come" note=${next.case_id == null && "Until the run starts, only steps with a deadline are listed."}>
+      <${StepTimeline} forecast=${nextSteps} status=${status} choices=${choices} />
     <//>`}
     <div class="columns">
       <${Panel} title="History" note="How long each run took, without the wait for restarts."><${HistoryChart} cases=${cases} /><//>
@@ -111,5 +124,6 @@ export function View({ processes: [found], path, edges, weekdays, runs, cases, s
       <${Table} rows=${listed} columns=${columns} rowKey=${(row) => row.case_id} empty="The log has no case of this process yet." />
       <${More} of=${listed} />
     <//>
+    ${stepEdges.length > 0 && html`<${Panel} title="Order of steps"><${Dependencies} edges=${stepEdges} ofSteps choices=${choices} /><//>`}
   `;
 }

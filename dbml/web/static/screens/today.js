@@ -3,6 +3,7 @@ import { gather, list } from "../api.js";
 import { HOUR_MS, NOTHING, counted, duration, ms, scoredMs, time, words } from "../format.js";
 import { html } from "../html.js";
 import { Badge, CaseLink, Empty, More, Panel, ProcessLink, RunChip, Search, Switch, Table, codeOf, keyOf, reasonOf, rowsWanted, toneOf } from "../parts/basics.js";
+import { StepTimeline } from "../parts/steps.js";
 import { Timeline, missOf } from "../parts/timeline.js";
 import { choose, href, hrefOfRun } from "../route.js";
 
@@ -26,6 +27,7 @@ export const load = (choices) =>
   gather({
     causes: list("causes", {}, rowsWanted(choices, "causes", SHOWN_CAUSES)),
     runs: list("board", { search: choices.search?.trim(), standing: choices.standing }, rowsWanted(choices)),
+    steps: list("step-forecast", { search: choices.search?.trim(), has_deadline: true }),
     ended: list("ended-cases", { search: choices.search?.trim() }, rowsWanted(choices, "ended", SHOWN_ENDED_CASES)),
   });
 
@@ -49,17 +51,18 @@ function Outlook({ run }) {
   return html`<p class="outlook">
     ${eta_at ? html`ETA <strong>${time(eta_at)}</strong>` : "No ETA"}
     ${deadline_at && (eta_at ? `, ${slack} its ${time(deadline_at)} deadline` : `; its deadline is ${time(deadline_at)}`)}
-    ${run.standing === "at_risk" && minutes > 0 && `, yet the chance of a miss is ${missOf(run)}`}
+    ${run.standing === "at_risk" && deadline_at && minutes > 0 && `, yet the chance of a miss is ${missOf(run)}`}
   </p>`;
 }
 
-function Cause({ run }) {
+function Cause({ run, steps }) {
   const shown = run.held_runs.slice(0, SHOWN_HELD_RUNS);
   const others = run.held_run_count - shown.length;
   return html`<li class="cause ${toneOf(run.standing)}">
     <h3><a class="name" href=${hrefOfRun(run)}>${run.process}</a> <${Badge} code=${codeOf(run)} /></h3>
     <${Outlook} run=${run} />
     <p class="why">${run.trouble_at && `Since ${time(run.trouble_at)}: `}${reasonOf(run)}</p>
+    ${steps.map((step) => html`<p class="why">Step ${step.activity}: deadline ${time(step.deadline_at)}, ${missOf(step)}${missOf(step) === "missed" ? "" : " chance of a miss"}</p>`)}
     <div class="behind">
       ${shown.length
         ? html`<p>${counted(run.held_run_count, "run waits", "runs wait")} for it <span class="quiet">deadline · miss</span></p>`
@@ -94,12 +97,14 @@ const Ended = ({ ended, choices }) =>
     <${More} of=${ended} name="ended" />
   <//>`;
 
-export function View({ causes, runs, ended, status, choices }) {
+export function View({ causes, runs, steps, ended, status, choices }) {
   const counts = status.run_counts;
   if (!Object.keys(counts).length && !ended.length && !choices.search) return html`<${NothingYet} status=${status} />`;
   const hours = Object.hasOwn(SPANS, choices.hours) ? choices.hours : fittingHours(runs);
   const tools = html`<${Search} choices=${choices} label="Search runs" />
     <${Switch} name="hours" label="Time ahead" value=${hours} options=${SPANS} />`;
+  const troubledSteps = (run) =>
+    steps.filter((step) => step.run_number === run.run_number && step.miss_probability >= status.alert_probability).slice(0, SHOWN_HELD_RUNS);
   const filter = (standing) => html`<button key=${standing} class="badge ${toneOf(standing)}"
     aria-pressed=${String(choices.standing === standing)}
     onClick=${() => choose({ standing: choices.standing === standing ? null : standing })}>${counts[standing] ?? 0} ${words(standing)}</button>`;
@@ -112,7 +117,7 @@ export function View({ causes, runs, ended, status, choices }) {
     </div>
     ${causes.length > 0 && !choices.standing &&
     html`<section aria-label="Causes" class="causes">
-      <ul>${causes.map((run) => html`<${Cause} key=${keyOf(run)} run=${run} />`)}</ul>
+      <ul>${causes.map((run) => html`<${Cause} key=${keyOf(run)} run=${run} steps=${troubledSteps(run)} />`)}</ul>
       <${More} of=${causes} name="causes" label="Show more causes" />
     </section>`}
     <${Panel} title="Runs" tools=${tools}>
@@ -120,6 +125,8 @@ export function View({ causes, runs, ended, status, choices }) {
         ? html`<${Timeline} runs=${runs} hours=${hours} status=${status} /><${More} of=${runs} />`
         : html`<${Empty}>${choices.search || choices.standing ? "No run that is open or due within a day matches." : "Nothing is running, or due within a day."}<//>`}
     <//>
+    ${!choices.standing && steps.length > 0 &&
+    html`<${Panel} title="Steps with a deadline"><${StepTimeline} forecast=${steps} status=${status} choices=${choices} namesRun /><//>`}
     ${!choices.standing && html`<${Ended} ended=${ended} choices=${choices} />`}
   `;
 }

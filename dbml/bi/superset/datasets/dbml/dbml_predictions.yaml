@@ -21,6 +21,8 @@ columns:
 - {column_name: eta_high_local, type: TIMESTAMP, is_dttm: true, verbose_name: Range to}
 - {column_name: case_key, type: INTEGER}
 - {column_name: is_stale, type: INTEGER}
+- {column_name: usual_seconds, type: FLOAT}
+- {column_name: usual_minutes, type: FLOAT, verbose_name: Usually (min), expression: usual_seconds / 60}
 - {column_name: delay_minutes, type: FLOAT, verbose_name: Delay (min), expression: delay_seconds / 60}
 metrics: []
 uuid: 71092daa-8910-5792-acbf-f490e6813dbe
