@@ -5,7 +5,8 @@ import sys
 from typer.testing import CliRunner
 
 from dbml.cli.app import app
-from tests.support.nights import at, case, load_three_chains, nightly, tick
+from tests.support.learned_night import BAD_NIGHT, HISTORY, declare
+from tests.support.nights import at, case, load_log, load_three_chains, nightly, tick
 
 
 def status(url, *arguments):
@@ -36,6 +37,19 @@ def test_the_board_a_process_and_a_what_if(database, database_url):
     supposed = status(database_url, "report", "--what-if", "extract=+2h")
     assert "extract is restarted in 120 min" in supposed
     assert supposed.rstrip().endswith(">99%")
+
+
+def test_steps_have_etas_and_learned_parents_are_marked(database, database_url):
+    load_log(database, HISTORY, [row for row in BAD_NIGHT if row[3] < at(21, "02:00")])
+    declare(database)
+    tick(database, at(21, "02:35"))
+
+    steps = [line.split() for line in status(database_url, "extract").splitlines() if line.startswith("* write")]
+    assert [(step[2:4], step[-2:]) for step in steps] == [(["waiting", "100%"], ["02:30", "late"])]
+    assert "Waits for: extract (learned from 20 runs)\nIs awaited by: mail\n" in status(database_url, "report")
+    assert "step with a deadline" in status(database_url)
+    board = json.loads(status(database_url, "--json"))
+    assert (board["cases"][0]["standing"], board["steps"][0]["miss_probability"]) == ("late", 1)
 
 
 def test_status_imports_nothing_heavy(database, database_url):

@@ -20,7 +20,8 @@ from dbml.simulation.telemetry import Telemetry
 from dbml.structure.training import train_next_steps
 from dbml.times import now_ms
 from dbml.web.app import create_app
-from tests.support.nights import case, load_log
+from tests.support.learned_night import BAD_NIGHT, HISTORY, declare
+from tests.support.nights import at, case, load_log
 from tests.support.web import MARKUP, NOW, ODD_CASE, ODD_STEP, SETTINGS, serving
 
 QUIET_FLAGS = [
@@ -217,6 +218,24 @@ def test_the_graph_marks_the_blocked_branch_and_the_path_to_the_chosen_process(v
     assert [page.locator(part).count() for part in (".node", ".edge.blocked", ".edge.on-path")] == [4, 2, 2]
     page.get_by_role("link", name="transform, late").press("Enter")
     expect(page.locator(".path .name")).to_have_text([MARKUP, "transform"])
+
+
+def test_a_learned_edge_has_its_evidence_and_a_late_step_is_no_calm(visit, sqlite_provider):
+    with sqlite_provider.create(migrated=True) as url, Database(url) as estate:
+        load_log(estate, HISTORY, [row for row in BAD_NIGHT if row[3] < at(21, "02:00")])
+        declare(estate)
+        score(estate, at(21, "02:35"))
+        with serving(create_app(estate, demo_problems=[])) as visit.url:
+            page = visit.open("today")
+            expect(page.locator("h1")).to_contain_text("1 late")
+            expect(page.locator(".cause").first).to_contain_text("Step write: deadline 02:30, missed")
+            steps = page.get_by_label("Steps with a deadline").locator("tbody tr")
+            expect(steps.first).to_contain_text("lateextract / write")
+
+            page = visit.open("graph")
+            expect(page.locator("circle.learned")).to_contain_text(["report waits for extract. It held in 20 runs"])
+            expect(page.get_by_label("Learned from the log").locator("tbody a")).to_have_text(["report", "extract"])
+            expect(visit.open("process", process="report").locator(".links").first).to_contain_text("extract (learned)")
 
 
 def test_a_graph_of_thousands_is_cut_short_and_keeps_its_trouble(visit):
