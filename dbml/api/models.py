@@ -11,10 +11,10 @@ from dbml.errors import DbmlError
 from dbml.terminal import tracked
 
 if TYPE_CHECKING:
+    from dbml.api.backtests import Backtested
     from dbml.api.trainings import Assessed, Trained
     from dbml.drift.checking import Report
     from dbml.drift.retraining import RetrainingResult
-    from dbml.models.backtest import Backtest
     from dbml.models.comparison import Standing
     from dbml.models.management import Promotion, StoredModel
 
@@ -74,9 +74,12 @@ class ModelCommands(Commands):
         to: Time | None = None,
         out: File | None = None,
         report: File | None = None,
+        steps: File | None = None,
+        forecast: File | None = None,
+        alerts: File | None = None,
         model: Sequence[Count] | Count = (),
         dask: str | None = None,
-    ) -> Backtest:
+    ) -> Backtested:
         """Replay history with the current model, beside the baselines. No result table changes.
 
         Args:
@@ -85,24 +88,31 @@ class ModelCommands(Commands):
             to: Where it ends. Default: the last row.
             out (FILE.csv): Write every prediction here.
             report (FILE.html): Write a page of charts here.
+            steps (FILE.csv): Write the step forecast of each moment here.
+            forecast (FILE.csv): Write the forecast of each moment here.
+            alerts (FILE.csv): Write the alerts that would have been raised here, and judge them. None is sent.
             model (ID): Replay this model, not the one in use. Give several to compare them.
             dask (ADDRESS): Do the heavy work on this Dask scheduler's workers.
 
         Examples:
             $ dbml backtest --from 2024-06-01 --every 1m --out predictions.csv --report report.html
+            $ dbml backtest --from 2024-06-01 --every 10m --alerts alerts.csv
             >>> db.backtest(from_="2024-06-01", every="event").overall
         """
-        from dbml.models.backtest import backtest
+        from dbml.api.backtests import backtest_and_replay
 
         with on_dask(self.database, dask):
-            return backtest(
+            return backtest_and_replay(
                 self.database,
                 as_time(self.database, from_),
                 as_time(self.database, to),
-                every="event" if every == "event" else as_duration(every),
+                "event" if every == "event" else as_duration(every),
+                [model] if isinstance(model, int) else model,
                 out=as_path(out),
                 report=as_path(report),
-                model_ids=[model] if isinstance(model, int) else model,
+                steps=as_path(steps),
+                runs=as_path(forecast),
+                alerts=as_path(alerts),
             )
 
     @command

@@ -2,16 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-from dbml.cli.output import duration, print_table
+from dbml.cli.output import counted, duration, figure, print_table
 from dbml.terminal import say
 
 if TYPE_CHECKING:
+    from dbml.api.backtests import Backtested
     from dbml.api.trainings import Trained
-    from dbml.models.backtest import Backtest
     from dbml.models.comparison import Standing
     from dbml.models.management import Promotion, StoredModel
     from dbml.models.replay import Errors
     from dbml.models.search import Search
+    from dbml.monitoring.replay.ticks import Replay
 
 
 def print_training(training: Trained) -> None:
@@ -24,7 +25,7 @@ def print_training(training: Trained) -> None:
         say(training.next_steps.message)
 
 
-def print_backtest(result: Backtest, report: str | None) -> None:
+def print_backtest(result: Backtested, report: str | None) -> None:
     say(f"Replayed model {result.model_id}." if result.model_id else "No model is in use, so statistics were replayed.")
     if result.skipped_case_count:
         say(
@@ -38,6 +39,36 @@ def print_backtest(result: Backtest, report: str | None) -> None:
         _print_errors(result.processes | overall | others)
     if report:
         say(f"The report is in {report}.")
+    if result.replay:
+        _print_replay(result.replay)
+
+
+def _print_replay(replay: Replay) -> None:
+    say(f"\nReplayed {counted(replay.tick_count, 'tick')}.")
+    for note in replay.notes:
+        say(note)
+    if not replay.alerts:
+        return
+    first = replay.alerts[0]
+    if first.deadline_count:
+        say(f"Of {counted(first.deadline_count, 'deadline')}, {first.miss_count:,} went unmet. No alert was sent.")
+    else:
+        say("No deadline fell in this period, so there is no miss to catch. No alert was sent.")
+    print_table(
+        ["alert_probability", "pages", "per week", "misses caught", "median lead", "least lead", "false calls"],
+        (
+            [
+                f"{paging.alert_probability:g}{' (in use)' * paging.is_in_use}",
+                f"{paging.page_count:,}",
+                figure(paging.pages_per_week, ".1f"),
+                f"{paging.caught_count:,} of {paging.miss_count:,}",
+                duration(paging.median_lead_seconds),
+                duration(paging.least_lead_seconds),
+                f"{paging.false_call_count:,}",
+            ]
+            for paging in replay.alerts
+        ),
+    )
 
 
 def print_models(result: Any, action: str) -> None:

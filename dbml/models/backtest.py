@@ -55,7 +55,7 @@ def backtest(
     """
     check_output_files(database, out, report)
     with database.reading() as session:
-        period_ms = _period(database, session, start, end)
+        period_ms = replayed_period(database, session, start, end)
         models = [storage.read_model(session, key) for key in dict.fromkeys(model_ids)]
         model, others = models[0] if models else storage.active_model(session), models[1:]
         cases = unseen = session.frame("backtest/replay#cases", from_ms=period_ms[0], to_ms=period_ms[1])
@@ -85,7 +85,7 @@ def backtest(
     return Backtest(model.key if model else None, len(cases) - len(unseen), overall, processes, other_errors)
 
 
-def _period(database: Database, session: Session, start: datetime, end: datetime | None) -> tuple[int, int]:
+def replayed_period(database: Database, session: Session, start: datetime, end: datetime | None) -> tuple[int, int]:
     log_end_ms = session.value("backtest/replay#log_end")
     if log_end_ms is None:
         raise DbmlError(f"{database.name} holds no cases to replay. Run `dbml load FILE` first.")

@@ -1,0 +1,1 @@
+"""What dbml would have said: real ticks on a scratch database, which is given the log as time passes."""
