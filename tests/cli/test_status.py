@@ -45,7 +45,8 @@ def test_steps_have_etas_and_learned_parents_are_marked(database, database_url):
     tick(database, at(21, "02:35"))
 
     steps = [line.split() for line in status(database_url, "extract").splitlines() if line.startswith("* write")]
-    assert [(step[2:4], step[-2:]) for step in steps] == [(["waiting", "100%"], ["02:30", "late"])]
+    tonight, tomorrow = ([*step[2:4], *step[-2:]] for step in steps)
+    assert (tonight, tomorrow[:3]) == (["waiting", "100%", "02:30", "late"], ["waiting", "100%", "02:30"])
     assert "Waits for: extract (learned from 20 runs)\nIs awaited by: mail\n" in status(database_url, "report")
     assert "step with a deadline" in status(database_url)
     board = json.loads(status(database_url, "--json"))

@@ -99,8 +99,9 @@ def test_each_threshold_is_judged_as_if_it_were_in_use(estate, database_url, tmp
 
     assert [(each["alert_probability"], each["is_in_use"]) for each in pagings if each["is_in_use"]] == [(0.4, True)]
     assert {(each["deadline_count"], each["miss_count"], each["false_call_count"]) for each in pagings} == {(2, 2, 0)}
-    assert pagings[0]["caught_count"] == 2
-    assert pagings[0]["least_lead_seconds"] == 1800
+    # At 02:00 the step can still make 02:30. At 02:40 the report can no longer make 03:00.
+    assert pagings[-1]["caught_count"] == 1
+    assert pagings[-1]["least_lead_seconds"] == 1200
     alerts, strictest = pd.read_csv(tmp_path / "alerts.csv"), pagings[-1]
     assert alerts[alerts.kind != "recovered"].message_id.nunique() == strictest["page_count"]
     assert strictest["pages_per_week"] == pytest.approx(strictest["page_count"] * timedelta(weeks=1) / (LAST - FIRST))
