@@ -30,7 +30,10 @@ set read_number = read_number + 1, read_cursor = null, job_marked_ms = null,
 where source_key = :source_key;
 
 -- name: progress
-select read_number, read_ms, read_cursor from dbml_attachments where source_key = :source_key;
+select a.read_number, a.read_ms, a.read_cursor, s.content_hash
+from dbml_attachments a
+join dbml_sources s on s.source_key = a.source_key
+where a.source_key = :source_key;
 
 -- name: claim_read
 -- No row changes if another reader, or a new `attach`, has come between the read and this.
@@ -88,6 +91,19 @@ delete from dbml_attachments where name = :name;
 
 -- name: lists
 select content_hash, options from dbml_sources where source_key = :source_key;
+
+-- name: copy_count
+-- Of mapped steps, such as load[0].
+select count(*) from dbml_activities where activity like '%]';
+
+-- name: step_links
+select process, activity, depends_on from dbml_step_dependencies where origin = 'preset';
+
+-- name: copies
+select p.process, a.activity
+from dbml_activities a
+join dbml_processes p on p.process_key = a.process_key
+where a.activity like '%]';
 
 -- name: set_lists
 update dbml_sources set content_hash = :content_hash, options = :options where source_key = :source_key;

@@ -25,6 +25,8 @@ from tests.support import postgres
 
 FOLDER = Path(__file__).parent
 TRIGGERED = ["retries", "fails", "maps", "waits", "cleared"]
+# Of dags/linked.py. The first starts the second.
+LINKED = ["approves", "announces"]
 ATTEMPT = "id dag_id run_id task_id map_index region_index try_number state start_date end_date"
 COLUMNS = {
     "dag": "dag_id is_paused is_stale is_active timetable_summary schedule_interval",
@@ -32,10 +34,21 @@ COLUMNS = {
     "task_instance": ATTEMPT,
     "task_instance_history": ATTEMPT,
     "task_reschedule": "ti_id dag_id run_id task_id map_index try_number start_date",
+    "serialized_dag": "id dag_id dag_hash data data_compressed created_at last_updated",
+    "deadline_alert": "serialized_dag_id reference interval",
     **{f"dag_schedule_{noun}_reference": f"dag_id {noun}_id" for noun in ("asset", "dataset")},
     **{f"task_outlet_{noun}_reference": f"dag_id {noun}_id" for noun in ("asset", "dataset")},
 }
 PATIENCE_SECONDS = 600
+# Airflow's own Python runs this, to say which types its tables have on MySQL.
+PRINT_MYSQL_TYPES = """
+import json
+from sqlalchemy.dialects import mysql
+from airflow.models import Base, import_all_models
+import_all_models()
+tables = Base.metadata.tables.values()
+print(json.dumps({t.name: {c.name: c.type.compile(mysql.dialect()) for c in t.columns} for t in tables}))
+"""
 
 
 class Recorder:
@@ -72,10 +85,13 @@ class Recorder:
             self.rows[table] = now
         self.frames.append(frame)
 
-    def save(self, path):
-        lines = [["table", table, columns] for table, columns in sorted(self.tables.items())]
+    def save(self, path, mysql_types, home):
+        lines = [
+            ["table", table, columns, {column: mysql_types[table][column] for column in columns}]
+            for table, columns in sorted(self.tables.items())
+        ]
         lines += [line for frame in self.frames if frame for line in [*frame, ["commit"]]]
-        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines).replace(str(home), "/opt/airflow"))
 
 
 def environment(program, home, server):
@@ -126,9 +142,13 @@ def record(program):
             return subprocess.check_output([program, *arguments], text=True, **launch)
 
         version = airflow("version").split()[-1]
+        linked = [] if version.startswith("2.") else LINKED
+        (home / "dags" / ("linked_2.py" if linked else "linked.py")).unlink()
+        printed = subprocess.check_output([program.with_name("python"), "-c", PRINT_MYSQL_TYPES], text=True, **launch)
+        mysql_types = json.loads(printed.splitlines()[-1])
         airflow("db", "migrate")
         airflow("dags", "reserialize")
-        for dag in TRIGGERED:
+        for dag in [*TRIGGERED, *linked[:1]]:
             airflow("dags", "trigger", dag, "--run-id", "shared")
         if not version.startswith("2."):
             stack.enter_context(service([program, "api-server", "--apps", "execution"], **launch))
@@ -139,15 +159,15 @@ def record(program):
         recorder.until_runs_end()
         airflow("tasks", "clear", "cleared", "--yes")
         recorder.until_runs_end()
-        recorder.save(FOLDER / "recordings" / f"{version.rpartition('.')[0]}.jsonl")
-        check_whole_schema(server.url("airflow"), home)
+        recorder.save(FOLDER / "recordings" / f"{version.rpartition('.')[0]}.jsonl", mysql_types, home)
+        check_whole_schema(server.url("airflow"), home, len(TRIGGERED + linked))
 
 
-def check_whole_schema(url, home):
+def check_whole_schema(url, home, run_count):
     """A recording holds only some columns, so the preset also reads the real database."""
     with Database(f"sqlite:///{home}/dbml.db") as database:
         report = attach(database, "airflow", AttachOptions(preset="airflow", source_url=url))
-    assert (report.case_count, report.sources[0].rejected_count) == (len(TRIGGERED), 0), report
+    assert (report.case_count, report.sources[0].rejected_count) == (run_count, 0), report
 
 
 if __name__ == "__main__":

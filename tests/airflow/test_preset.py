@@ -1,17 +1,15 @@
 """The Airflow preset, on rows recorded from real Airflow servers by `make airflow`."""
 
-import json
 import os
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 from dbml.sources.live.registry import detach
 from dbml.times import to_ms
-from tests.support.live import Source, at, query
+from tests.airflow.recorded import RECORDINGS, WHOLE, Airflow
+from tests.support.live import at, query
 
-RECORDINGS = sorted((Path(__file__).parent / "recordings").glob("*.jsonl"))
 # Airflow is caught in this many of its recorded states before the last; `make airflow` tries every one.
 TICKS = 5
 CASES = [
@@ -29,67 +27,56 @@ STEPS = [
     ("retries", "flaky", 2, 1),
     ("waits", "wait", 1, 0),
 ]
+# Of dags/linked.py.
+LINKED_CASES = [("announces", "shared", "finished", 0), ("approves", "shared", "finished", 0)]
+LINKED_STEPS = [
+    ("announces", "work", 1, 0),
+    *(
+        ("approves", step, 1, 0)
+        for step in ["announce", "ask", "between", "prepare", "publish.work[0]", "publish.work[1]"]
+    ),
+]
 
 
-class Airflow(Source):
-    def create(self, recording):
-        """Make the tables, and return each recorded state of their rows."""
-        self.columns, rows, states = {}, [], []
-        for action, *line in map(json.loads, recording.read_text().splitlines()):
-            if action == "table":
-                table, self.columns[table] = line[0], line[1]
-                self.run(f"create table {table} ({', '.join(f'{name} {kind}' for name, kind in line[1].items())})")
-            elif action == "commit":
-                states.append(list(rows))
-            else:
-                (rows.append if action == "insert" else rows.remove)(line)
-        return states
-
-    def show(self, state):
-        for table, columns in self.columns.items():
-            self.run(f"delete from {table}")
-            if rows := [
-                list(map(self._stored, columns.values(), row, strict=True)) for name, *row in state if name == table
-            ]:
-                self.insert(table, *rows)
-
-    def _stored(self, kind, text):
-        if text and kind == "timestamptz" and self.owner.dialect == "sqlite":
-            return text.removesuffix("+00")
-        return text == "true" if kind == "bool" else text
-
-    def results(self):
-        cases = self.query("select process, case_id, state, error_count from dbml_cases order by 1")
-        return cases, self.query("select process, activity, attempt_count, error_count from dbml_steps order by 1, 2")
+@pytest.mark.parametrize("version", RECORDINGS)
+def test_retries_failures_maps_sensors_and_clears_read_the_same_live_and_afterwards(database, version):
+    check_every_kind_of_run(Airflow(database, database), version)
 
 
-@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
-def test_retries_failures_maps_sensors_and_clears_read_the_same_live_and_afterwards(database, recording):
-    airflow = Airflow(database, database)
-    states = airflow.create(recording)
+@pytest.mark.parametrize("dialect", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("version", WHOLE)
+def test_the_same_on_mariadb_in_the_types_that_airflow_has_on_mysql(database, mariadb_server, version):
+    check_every_kind_of_run(mariadb_server.source(database, Airflow), version)
+
+
+def check_every_kind_of_run(airflow, version):
+    database, states = airflow.database, airflow.create(version)
     airflow.attach("live", preset="airflow")
     stride = 1 if os.environ.get("DBML_TEST_EVERY_STATE") else len(states) // TICKS
     for state in [*states[::stride], states[-1]]:
         airflow.show(state)
         airflow.sync()
     live = airflow.results()
-    assert live == (CASES, STEPS)
+    assert live == ((LINKED_CASES + CASES, LINKED_STEPS + STEPS) if version == "3.4" else (CASES, STEPS))
     assert airflow.reasons() == []
     restarted = "select process from dbml_cases where restart_seconds > 0 and state = 'finished' order by 1"
     assert airflow.query(restarted) == [("cleared",), ("retries",)]
 
     # The sensor started at its first poke, whatever its row says now.
     first_poke = min(row[-1] for table, *row in states[-1] if table == "task_reschedule")
+    poked_ms = to_ms(datetime.fromisoformat(first_poke))
     started = (
         "select min(started_ms) from dbml_attempts join dbml_activities using (activity_key) where activity = 'wait'"
     )
-    assert query(database, started)[0][0] <= to_ms(datetime.fromisoformat(first_poke)) + 1
+    assert query(database, started)[0][0] in range(poked_ms - 60_000, poked_ms + 2)
 
-    assert airflow.calendars() == {
+    # test_dags.py has the others.
+    samples = {"daily", "often", "nightly", "reports", *(case[0] for case in CASES)}
+    assert {name: calendar for name, calendar in airflow.calendars().items() if name in samples} == {
         **dict.fromkeys(["cleared", "fails", "maps", "reports", "retries", "waits"], "none"),
         "nightly": "30 2 * * *",
     }
-    assert airflow.dependencies() == [("reports", "nightly")]
+    assert [link for link in airflow.dependencies() if link[0] in samples] == [("reports", "nightly")]
 
     # Purged history stays.
     airflow.show([])
@@ -105,7 +92,7 @@ def test_retries_failures_maps_sensors_and_clears_read_the_same_live_and_afterwa
 
 def test_a_try_in_both_tables_counts_once_and_try_numbers_may_have_gaps(database):
     airflow = Airflow(database, database)
-    airflow.create(RECORDINGS[0])
+    airflow.create("2.10")
     assert "task_instance_history" in airflow.columns
 
     def add(table, try_number, state, start, end):

@@ -105,7 +105,7 @@ def _connect(url: URL, seconds: float, *, is_long: bool) -> Connection:
         return engine.connect()
     connecting = in_thread(engine.connect)
     if not wait([connecting], max(2, seconds) + 1).done:
-        connecting.add_done_callback(lambda late: late.exception() or late.result().close())
+        connecting.add_done_callback(lambda late: None if late.exception() else late.result().close())
         raise too_slow(seconds)
     try:
         return connecting.result()

@@ -24,7 +24,7 @@ from dbml.sources.inputs import blamed_on
 from dbml.sources.live import access, log_rows, measure_rows
 from dbml.sources.live.definition import Attachment, AttachOptions
 from dbml.sources.live.describe import describe_source
-from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
+from dbml.sources.live.lists import Lists, read_lists, store_lists
 from dbml.sources.live.registry import Stored, register, stored_attachments
 from dbml.sources.live.row_ranges import Record, TableReader
 from dbml.sources.live.sync import Reading
@@ -55,10 +55,10 @@ def attach(database: Database, name: str, options: AttachOptions | None = None, 
     seconds = options.timeout.total_seconds()
     with access.reading_source(database, url, seconds, is_long=True) as session:
         attachment, notes = describe_source(session, name, options, url and storable_url(url))
-        lists = read_lists(session, attachment.lists)
+        lists = read_lists(session, attachment)
         table = attachment.table
         sample = TableReader(session.connection, table).oldest(SAMPLE_ROWS) if table else []
-    source = SourceReport(name, attachment.label, notes=notes + warnings_in(lists))
+    source = SourceReport(name, attachment.label, notes=notes + lists.warnings)
     with blamed_on(attachment.label):
         if attachment.measures:
             attachment = replace(attachment, measures=try_measures(attachment.measures, sample, source))

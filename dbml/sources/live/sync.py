@@ -16,7 +16,7 @@ from dbml.database.session import Session
 from dbml.sources.live import log_rows, measure_rows
 from dbml.sources.live.access import reading_source, stored_url, too_slow
 from dbml.sources.live.definition import Attachment
-from dbml.sources.live.lists import Lists, read_lists, store_lists, warnings_in
+from dbml.sources.live.lists import Lists, read_lists, read_warnings, store_lists
 from dbml.sources.live.registry import Stored, stored_attachments
 from dbml.sources.live.row_ranges import Cursor, TableReader, whole_place
 from dbml.sources.reports import SourceReport
@@ -68,7 +68,7 @@ def source_warnings(database: Database) -> dict[str, list[str]]:
     for attachment in followed:
         if select := attachment.lists.get("warnings"):
             with reading_source(database, source_url(attachment), attachment.timeout_seconds) as session:
-                found[attachment.name] = warnings_in(read_lists(session, {"warnings": select}))
+                found[attachment.name] = read_warnings(session, select)
     return {name: messages for name, messages in found.items() if messages}
 
 
@@ -95,7 +95,7 @@ class Reading:
                     is_behind = not self.store(session, changes)
                     if not is_behind or time.monotonic() >= deadline:
                         store_lists(session, self.attachment, self.source_key, changes.lists, report, is_dry_run=False)
-                        self._record_success(session, warnings_in(changes.lists) + [CATCHING_UP] * is_behind)
+                        self._record_success(session, changes.lists.warnings + [CATCHING_UP] * is_behind)
                         return
                 self.answer = self._ask()
         except Exception as error:
@@ -108,7 +108,7 @@ class Reading:
             (so_far,) = session.rows("attach/registry#progress", source_key=self.source_key)
         cursor, table, records = Cursor.load(so_far.read_cursor), self.attachment.table, []
         with reading_source(self.database, self.url, self.seconds, is_long=self.is_long) as source:
-            lists = read_lists(source, self.attachment.lists)
+            lists = read_lists(source, self.attachment, so_far.content_hash)
             if table:
                 reader = TableReader(source.connection, table, cursor)
                 records = reader.changes(so_far.read_number, so_far.read_ms, self.now_ms)

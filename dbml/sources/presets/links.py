@@ -13,7 +13,7 @@ def store_links(session: Session, preset: Preset) -> list[str]:
     """Inside a writing transaction. Returns notes for the report."""
     notes = []
     for process, parents in preset.step_parents.items():
-        count = _store_step_links(session, preset.options.process or process, parents)
+        count = store_step_links(session, preset.options.process or process, parents)
         notes.append(f"Dependencies between the steps of {preset.options.process or process}: {count:,}.")
     if waits := preset.process_parents:
         add_processes(session, [name for child, names in waits.items() for name in (child, *names)])
@@ -26,7 +26,7 @@ def store_links(session: Session, preset: Preset) -> list[str]:
     return notes
 
 
-def _store_step_links(session: Session, process: str, parents: dict[str, set[str]]) -> int:
+def store_step_links(session: Session, process: str, parents: dict[str, set[str]]) -> int:
     process_key = add_processes(session, [process])[process]
     pairs = [(step, parent) for step, names in parents.items() for parent in names - {step}]
     pairs = [pair for pair in pairs if max(map(len, pair)) <= NAME_LENGTH]
