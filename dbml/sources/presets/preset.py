@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
+from dbml.database.session import Session
 from dbml.sources.files.header import plain_name
 from dbml.sources.files.json_lines import Document
 from dbml.sources.files.text import Flags, Integers
@@ -79,6 +80,9 @@ class Preset:
     def rows(self, cells: Cells) -> list[pa.Table]:
         """Step attempts or events, from `cells.rows`. A run's own row has no activity, and one of `CLOSINGS`."""
         raise NotImplementedError
+
+    def finish(self, session: Session) -> None:
+        """Runs once the rows are stored, and before the dependencies are. For what must outlast one file."""
 
     def meanings(self, texts: pa.Array, closes: Flags | bool = False) -> pa.Array:
         """Where `closes`, an outcome is the run's. An unknown status stays as it is, and rejects its row."""

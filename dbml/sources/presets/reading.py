@@ -56,6 +56,7 @@ class PresetReading:
 
     def finish(self) -> list[str]:
         """Stores the dependencies that the preset found, and returns the notes for the report."""
+        self.preset.finish(self.session)
         notes = [note for note in self.reader.notes() if note not in missing_field_notes(self.reader.fields)]
         return self.translation.notes() + store_links(self.session, self.preset) + notes
 
