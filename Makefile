@@ -11,7 +11,7 @@ WORKERS ?= $(if $(DBML_TEST_URL),0,2)
 # Nothing is compiled while it is installed, so Python must be free to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install develop test pytest lint format docs versions fresh-install oracle airflow superset vendor benchmark
+.PHONY: demo install develop test pytest lint format docs versions fresh-install oracle airflow dbt superset vendor benchmark
 
 demo: .venv/.core-installed
 	$(BIN)/dbml demo
@@ -63,6 +63,17 @@ airflow: .venv/.dev-installed .venv/airflow-$(AIRFLOW)/bin/airflow
 .venv/airflow-%/bin/airflow: | .venv/.created
 	$(UV) venv --quiet --clear $(if $(filter 2.%,$*),--python 3.12) .venv/airflow-$*
 	$(UV) pip install --quiet --python .venv/airflow-$* 'apache-airflow[postgres]==$*'
+
+# Runs real dbt on DuckDB: it records the artefacts that the preset's tests read, and sends a run to the receiver.
+DBT ?= 1.11
+dbt: .venv/.dev-installed .venv/dbt-$(DBT)/bin/dbt
+	$(BIN)/python -m tests.dbt.record .venv/dbt-$(DBT)/bin/dbt
+	DBML_TEST_DBT=$(abspath .venv/dbt-$(DBT)/bin) $(BIN)/pytest --quiet tests/dbt tests/sources/presets/test_dbt.py
+
+# dbt 1.11 does not start on Python 3.14.
+.venv/dbt-%/bin/dbt: | .venv/.created
+	$(UV) venv --quiet --clear --python 3.11 .venv/dbt-$*
+	$(UV) pip install --quiet --python .venv/dbt-$* 'dbt-core==$*.*' dbt-duckdb openlineage-dbt
 
 # Imports the dashboard into a clean Superset, on loopback, and opens every chart in Chromium.
 SUPERSET ?= .venv/superset/bin/superset

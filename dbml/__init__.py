@@ -43,6 +43,7 @@ class Connection(SourceCommands, HistoryCommands, ModelCommands, MonitoringComma
 
         Args:
             serve: Play the night forward on a web page. It needs the web extra.
+        With a token in DBML_LINEAGE_TOKEN, it also receives OpenLineage events.
             port: The port to listen on; 0 takes a free one.
         """
         from dbml import demo
@@ -71,9 +72,12 @@ class Connection(SourceCommands, HistoryCommands, ModelCommands, MonitoringComma
             port: The port to listen on; 0 takes a free one.
             host (ADDRESS): Any but a loopback address needs a token in DBML_WEB_TOKEN.
         """
+        from dbml.database.schema import migrate
         from dbml.web.server import Server, require_views
 
         with closing(Server(host, port)) as server:
+            if server.lineage_token and self.database.is_new_file:
+                migrate(self.database)
             require_views(self.database)
             warn(f"The board of {self.database.name} is at {server.url}, and the API's description at /openapi.json.")
             server.serve(self.database)

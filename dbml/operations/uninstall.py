@@ -12,6 +12,7 @@ from dbml.database.session import Session
 from dbml.database.version import VERSION_TABLE, refuse_newer_schema, stored_revision
 from dbml.errors import DbmlError
 from dbml.operations.job import remove_job
+from dbml.sources.lineage.inbox import delete_inbox_file
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def uninstall(database: Database, *, dry_run: bool = False) -> Removal:
                 statements.render("schema/objects#drop", database.dialect, views=removal.views, tables=removal.tables)
             )
             connection.commit()
+            delete_inbox_file(database)
     return removal
 
 

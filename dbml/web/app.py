@@ -16,10 +16,11 @@ from starlette.routing import Route
 
 from dbml.database.connection import Database
 from dbml.database.health import describe
-from dbml.web import board, lists, predicting
+from dbml.web import board, lineage, lists, predicting
 from dbml.web.guard import Guard
 from dbml.web.predictor import Predictor
 from dbml.web.reader import Reader
+from dbml.web.receiver import Receiver
 from dbml.web.schemas import Problem, view_schemas
 
 SHOWN_FAULTS = 3
@@ -38,7 +39,13 @@ class DescribedApp(FastAPI):
         return description
 
 
-def create_app(database: Database, *, token: str | None = None, demo_problems: list[str] | None = None) -> FastAPI:
+def create_app(
+    database: Database,
+    *,
+    token: str | None = None,
+    receiver: Receiver | None = None,
+    demo_problems: list[str] | None = None,
+) -> FastAPI:
     """With `demo_problems`, the page says that it is simulated, goes by the latest tick's clock, and shows them."""
     app = DescribedApp(
         title="dbml",
@@ -48,6 +55,7 @@ def create_app(database: Database, *, token: str | None = None, demo_problems: l
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
+        lifespan=receiver.lifespan if receiver else None,
         exception_handlers={RequestValidationError: _bad_request, DBAPIError: _database_down},
     )
     app.state.reader = Reader(database)
@@ -57,6 +65,9 @@ def create_app(database: Database, *, token: str | None = None, demo_problems: l
     described_token = [Depends(HTTPBearer(auto_error=False))] if token else []
     for part in (board, lists, predicting):
         app.include_router(part.router, prefix="/api", dependencies=described_token, responses=REFUSALS)
+    if receiver:
+        app.state.receiver = receiver
+        app.include_router(lineage.router)
 
     # Windows may have scripts registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
@@ -64,7 +75,7 @@ def create_app(database: Database, *, token: str | None = None, demo_problems: l
     app.routes.append(Route("/", page, methods=["GET"]))
     app.mount("/static", GZipMiddleware(page))
     app.mount("/plotly", GZipMiddleware(StaticFiles(packages=[("plotly", "package_data")]), compresslevel=1))
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, lineage_token=receiver.token if receiver else None)
     return app
 
 

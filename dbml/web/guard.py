@@ -11,6 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BODY_BYTES = 2_000_000
 TOO_LARGE = f"The request is over {MOST_BODY_BYTES:,} bytes. Send fewer rows at a time."
+LINEAGE_PATH = "/api/v1/lineage"
+NOT_RECEIVING = "This server takes no lineage events. Start it with a token in DBML_LINEAGE_TOKEN."
 LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 # Plotly adds its rules to an empty <style> element. This is the hash of nothing.
 EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
@@ -28,8 +30,8 @@ HEADERS = {
 class Guard:
     """With a token, the API needs it. Without one, only requests addressed to this machine by name get in."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token = app, token
+    def __init__(self, app: ASGIApp, token: str | None, lineage_token: str | None = None) -> None:
+        self.app, self.token, self.lineage_token = app, token, lineage_token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,6 +54,13 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS | {"Cache-Control": "no-store" if is_api else "no-cache"})
             await send(message)
 
+        if scope["path"] == LINEAGE_PATH:
+            # Writing has a token of its own, and the route has its own limits.
+            refusal = (
+                _lacks(Headers(scope=scope), self.lineage_token) if self.lineage_token else _problem(404, NOT_RECEIVING)
+            )
+            await (refusal or self.app)(scope, receive, send_with_headers)
+            return
         answer = self._refusal(Headers(scope=scope), is_api) or self.app
         await answer(scope, receive_limited, send_with_headers)
 
@@ -59,11 +68,8 @@ class Guard:
         # A page elsewhere can point a name of its own at 127.0.0.1, and would then count as the same origin.
         if not self.token and not LOOPBACK_HOST.fullmatch(headers.get("host", "")):
             return _problem(400, "Without a token, dbml answers only as localhost. Set DBML_WEB_TOKEN for other names.")
-        if self.token and is_api:
-            scheme, _, given = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not secrets.compare_digest(given.encode(), self.token.encode()):
-                message = "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
-                return _problem(401, message, {"WWW-Authenticate": "Bearer"})
+        if self.token and is_api and (refusal := _lacks(headers, self.token)):
+            return refusal
         length = headers.get("content-length", "0")
         if length.isdecimal() and float(length) > MOST_BODY_BYTES:
             return _problem(413, TOO_LARGE)
@@ -72,6 +78,14 @@ class Guard:
         if has_body and headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             return _problem(415, "The body must be JSON. Send it with Content-Type: application/json.")
         return None
+
+
+def _lacks(headers: Headers, token: str) -> JSONResponse | None:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode()):
+        return None
+    message = "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
+    return _problem(401, message, {"WWW-Authenticate": "Bearer"})
 
 
 def _problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:

@@ -17,6 +17,7 @@ from dbml.monitoring.board import read_status
 from dbml.monitoring.views import reading_views
 
 TOKEN_VARIABLE = "DBML_WEB_TOKEN"  # noqa: S105
+LINEAGE_TOKEN_VARIABLE = "DBML_LINEAGE_TOKEN"  # noqa: S105
 TOKEN_FORM = re.compile(r"[!-~]{16,}")
 RECIPE = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 STATEMENT_TIMEOUT = timedelta(seconds=15)
@@ -33,9 +34,11 @@ class Server:
             address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
         except ValueError:
             raise DbmlError(f"--host {host} is no IP address. Give one such as 127.0.0.1 or 0.0.0.0.") from None
-        self.token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-        if self.token and not TOKEN_FORM.fullmatch(self.token):
-            raise DbmlError(f"{TOKEN_VARIABLE} needs 16 or more ASCII characters, with no space. {RECIPE}")
+        self.token, self.lineage_token = _token(TOKEN_VARIABLE), _token(LINEAGE_TOKEN_VARIABLE)
+        if self.token and self.token == self.lineage_token:
+            raise DbmlError(
+                f"{LINEAGE_TOKEN_VARIABLE} must differ from {TOKEN_VARIABLE}, or readers could write. {RECIPE}"
+            )
         if not self.token and not address.is_loopback:
             raise DbmlError(f"Other machines can reach {host}, so it needs a token in {TOKEN_VARIABLE}. {RECIPE}")
         family, shown = (socket.AF_INET, str(address)) if address.version == 4 else (socket.AF_INET6, f"[{address}]")
@@ -55,10 +58,13 @@ class Server:
         import uvicorn
 
         from dbml.web.app import create_app
+        from dbml.web.receiver import Receiver
 
+        # It has no statement timeout, since it must outwait a load.
+        receiver = Receiver(database, self.lineage_token) if self.lineage_token and demo_problems is None else None
         with Database(database.url, database.settings, statement_timeout=STATEMENT_TIMEOUT) as impatient:
             config = uvicorn.Config(
-                create_app(impatient, token=self.token, demo_problems=demo_problems),
+                create_app(impatient, token=self.token, receiver=receiver, demo_problems=demo_problems),
                 log_level="warning",
                 ws="none",
                 server_header=False,
@@ -66,6 +72,13 @@ class Server:
             )
             with suppress(KeyboardInterrupt):
                 uvicorn.Server(config).run([self.socket])
+
+
+def _token(variable: str) -> str | None:
+    token = os.environ.get(variable, "").strip() or None
+    if token and not TOKEN_FORM.fullmatch(token):
+        raise DbmlError(f"{variable} needs 16 or more ASCII characters, with no space. {RECIPE}")
+    return token
 
 
 def require_views(database: Database) -> None:

@@ -7,6 +7,11 @@ with jobs as (
     union all
     select 'score', null, null, null, null, null {{ from_nothing }}
     where not exists (select 1 from dbml_job_health where job = 'score')
+    union all
+    -- Received events normally reach the log within seconds.
+    select 'lineage/waiting', since_ms, null, null, event_total, {{ minute_ms }}
+    from (select min(received_ms) as since_ms, cast(sum(event_count) as integer) as event_total from dbml_lineage_inbox) inbox
+    where since_ms + {{ minute_ms }} < {{ clock_ms }}
 ),
 judged as (
     select

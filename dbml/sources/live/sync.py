@@ -13,6 +13,7 @@ from dbml.cluster.executor import in_thread
 from dbml.database.connection import Database
 from dbml.database.health import MESSAGE_LENGTH, record_failure, record_success
 from dbml.database.session import Session
+from dbml.sources.lineage.intake import catch_up
 from dbml.sources.live import log_rows, measure_rows
 from dbml.sources.live.access import reading_source, stored_url, too_slow
 from dbml.sources.live.definition import Attachment
@@ -41,6 +42,7 @@ def sync(database: Database, now_ms: int | None = None, *, full: bool = False) -
     `full` reads each whole table, however long that takes. The cases that changed are marked for the next refresh.
     """
     now_ms = times.now_ms() if now_ms is None else now_ms
+    catch_up(database)
     with database.reading() as session:
         followed = [stored for stored in stored_attachments(session).values() if stored.is_followed]
     if full and followed:
