@@ -43,8 +43,10 @@ class Cells:
         return pc.if_else(is_null, NO_TEXT, texts) if is_null.true_count else texts
 
     def whole(self, names: str) -> pa.Array:
-        """An id or a code. pandas writes those as 7.0 in a column that has a gap."""
-        return pc.replace_substring_regex(self[names], r"^(\d+)\.0+$", r"\1")
+        """An id or a code. pandas writes those as 7.0 beside a gap, and a spreadsheet may group their digits."""
+        texts = pc.replace_substring_regex(self[names], r"^(\d+)\.00?$", r"\1")
+        is_grouped = matches(texts, r"^\d{1,3}([,.\pZ]\d{3})+$")
+        return choose(is_grouped, pc.replace_substring_regex(texts, r"\D", ""), texts) if is_grouped.any() else texts
 
     def rows(self, where: Flags | None = None, **columns: pa.Array | str | None) -> pa.Table:
         """A row of dbml's own for each of these rows. A column that is no field becomes an attribute."""

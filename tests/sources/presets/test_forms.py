@@ -113,3 +113,15 @@ def test_a_map_wins_and_a_preset_can_be_forced_or_declined(database, tmp_path):
 def test_sacct_with_no_times_names_the_command(database, tmp_path):
     with pytest.raises(DbmlError, match="sacct -P -o"):
         load_text(database, tmp_path, as_csv(row[:7] for row in rows_of("slurm")))
+
+
+def test_a_log_whose_job_id_is_no_run_is_not_taken_for_slurm_s(database, tmp_path):
+    rows = "".join(f"7,load,completed,2026-03-0{day} 03:00,2026-03-0{day} 04:00\n" for day in (1, 2, 3))
+    with pytest.raises(DbmlError, match="--preset none"):
+        load_text(database, tmp_path, "job_id,job_name,state,start,end\n" + rows)
+
+
+def test_codes_as_pandas_and_spreadsheets_write_them(database, tmp_path):
+    header = "job_name,step_id,run_status,run_date,run_time,run_duration\n"
+    load_text(database, tmp_path, header + 'j,0.0,1.0,"20,260,209",500.0,10.000\n')
+    assert runs(database) == [("j", "2026-02-09T00:05:00Z", "finished", 3600)]

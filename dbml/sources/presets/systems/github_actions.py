@@ -56,7 +56,7 @@ class GithubActions(Preset):
             cells.rows(
                 ~is_any(status, "skipped") & ~is_any(outcomes, "startup_failure"),
                 process=cells["workflow_name name"],
-                case_id=cells["databaseId id run_id"],
+                case_id=cells.whole("databaseId id run_id"),
                 activity=None,
                 started_at=cells["run_started_at started_at created_at"],
                 ended_at=choose(matches(status, "^case_"), cells["updated_at"]),
@@ -68,7 +68,7 @@ class GithubActions(Preset):
         if len(cells) and not has(cells["run_id"]).any():
             raise DbmlError("its jobs name no run. Export it with: gh run view ID --json databaseId,workflowName,jobs")
         has_run = ~is_any(status, "skipped") & ~(is_any(status, "cancelled") & is_any(cells["step_count"], "0"))
-        run = {"process": cells["workflow_name"], "case_id": cells["run_id"]}
+        run = {"process": cells["workflow_name"], "case_id": cells.whole("run_id")}
         ended = cells["completed_at"]
         jobs = cells.rows(
             **run, ended_at=ended, job=cells["id databaseId name"], attempt=cells["run_attempt"]

@@ -50,7 +50,7 @@ class Nextflow(Preset):
         duration = column("duration" if "submit" in cells and "duration" in cells else "realtime")
         times = {"started_at": started, "ended_at": column("complete"), "duration": duration}
         # The tag in brackets names a sample, which the next launch will not have.
-        steps = pc.replace_substring_regex(cells["process name"], r" \(.*\)$", "")
+        steps = pc.replace_substring_regex(cells["process name"], r"\pZ\(.*\)$", "")
         rows = [cells.rows(has_run, **launch, activity=steps, **times, status=status, tag=cells["tag"])]
 
         attempts = pa.table({"name": names, "ms": start_ms, "has_failed": is_any(status, "error")}).to_pandas()

@@ -47,6 +47,14 @@ class Slurm(Preset):
         states = pc.replace_substring_regex(cells["State"], r"( by .*|\+)$", "")
         status = self.meanings(states, closes=is_job & ~matches(states, "^(REQUEUE|RQ)"))
 
+        finished = (
+            cells.rows(is_any(status, "case_end"), job=jobs, start=started).group_by(["job", "start"]).aggregate([])
+        )
+        if len(finished) > 2 * len(finished["job"].unique()) and not self.options.preset:
+            raise DbmlError(
+                "it has Slurm's columns, but its job ids finish again and again. Give --preset slurm or --preset none."
+            )
+
         # sacct prints a job before its steps, and a requeued job more than once.
         job_rows = np.maximum.accumulate(np.where(is_job, np.arange(len(cells)), 0))
         anywhere = pc.index_in(jobs, choose(is_job, jobs))
