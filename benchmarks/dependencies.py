@@ -1,10 +1,11 @@
 """What dbml learns from a bare log, and what that does for the forecast, on estates whose truth is known.
 
-    python -m benchmarks.dependencies [--seeds 101 102 103] [--edge-seeds 10] [--nights 14]
+    python -m benchmarks.dependencies [--seeds 101 102 103] [--edge-seeds 10] [--nights 16]
 
 Edges are judged on one estate per edge seed. The forecast is judged by real ticks through the last nights of each
 estate, once with the log alone and once with the true dependencies declared, on every run of the night that had not
-started. The method was developed on seeds under 100. `python -m benchmarks.dependencies_speed` times the learning.
+started. `foresight` knows the true graph and when each open run will end, which no forecast can.
+The method was developed on seeds under 100. `python -m benchmarks.dependencies_speed` times the learning.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from dbml.simulation.nights import DAY, FIRST_MIDNIGHT, HOUR, NightlyEstate, Tru
 
 HISTORY_NIGHTS = 90
 # Each night's ticks come this far apart, from midnight on, and the first at a random time.
-TICK_EVERY, NIGHT_TICKS = HOUR, 9
+TICK_EVERY, NIGHT_TICKS = 2 * HOUR, 4
 BASELINE_WINDOWS = (5, 10, 30, 90)
 LEAST_LAST_SHARE = 0.2
 FIRST_EDGE_SEED = 200
@@ -73,8 +74,29 @@ def forecasts(estate: NightlyEstate, *, declared: bool) -> pd.DataFrame:
                 rows = rows[rows["case_id"].isna()].drop_duplicates("process").set_index("process")
                 seconds = rows[ETAS].apply(lambda times: (times - FIRST_MIDNIGHT).dt.total_seconds())
                 waiting = runs.loc[(runs["night"] == night) & (runs["started"] > now), ["process", "night", "ended"]]
-                frames.append(waiting.join(seconds, on="process").assign(now=now))
+                known = with_foresight(estate, runs, night, now)
+                frames.append(waiting.join(seconds, on="process").join(known, on="process").assign(now=now))
     return with_usual_finishes(pd.concat(frames, ignore_index=True), runs)
+
+
+def with_foresight(estate: NightlyEstate, runs: pd.DataFrame, night: int, now: int) -> pd.DataFrame:
+    """Each earlier night is played from this moment on. Also says which runs have only parents that have started."""
+    started, ended = (runs.pivot(index="night", columns="process")[name].astype(float) for name in ("started", "ended"))
+    ends: dict[str, np.ndarray] = {}
+    rows = {}
+    for name in started.columns:
+        process, past = estate.processes[name], started[name].to_numpy()[:night]
+        parents = [parent for parent in process.parents if parent in ends]
+        starts = past + (night - np.arange(night)) * DAY
+        if parents:
+            due = night * DAY + process.clock_seconds * (process.start != "parents")
+            ready = np.maximum(np.max([ends[parent] for parent in parents], axis=0), due)
+            starts = ready + process.lag_seconds + process.poll_seconds / 2
+        ends[name] = np.maximum(starts, now) + ended[name].to_numpy()[:night] - past
+        if started[name][night] <= now:
+            ends[name][:] = ended[name][night]
+        rows[name] = np.median(ends[name]), bool(parents) and all(started[p][night] <= now for p in parents)
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["foresight", "is_next"])
 
 
 def with_usual_finishes(rows: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
@@ -103,24 +125,30 @@ def judge_forecasts(name: object, learned: pd.DataFrame, declared: pd.DataFrame)
         "usual finish": error(usual),
         "declared": told,
         "of usual finish": f"{own / error(usual):.3f}",
+        "foresight's": f"{error(learned['foresight']) / error(usual):.3f}",
         "of declared": f"{own / told:.3f}",
         "held": f"{learned['ended'].between(learned['eta_low_at'], learned['eta_high_at']).mean():.1%}",
     }
+
+
+def print_forecasts(pairs: dict[int, list[pd.DataFrame]]) -> None:
+    pooled = [pd.concat(frames, ignore_index=True) for frames in zip(*pairs.values(), strict=True)]
+    groups = {**pairs, "all": pooled, "parents all started": [rows[rows["is_next"]] for rows in pooled]}
+    print_table([judge_forecasts(name, *pair) for name, pair in groups.items()])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="*", default=[101, 102, 103])
     parser.add_argument("--edge-seeds", type=int, default=10, help="how many estates the edges are judged on")
-    parser.add_argument("--nights", type=int, default=14)
+    parser.add_argument("--nights", type=int, default=16)
     options = parser.parse_args()
     if seeds := range(FIRST_EDGE_SEED, FIRST_EDGE_SEED + options.edge_seeds):
         print_table([judge_edges([NightlyEstate(seed, nights=nights) for seed in seeds]) for nights in (90, 30)])
     estates = {seed: NightlyEstate(seed, nights=HISTORY_NIGHTS + options.nights) for seed in options.seeds}
     pairs = {seed: [forecasts(estate, declared=told) for told in (False, True)] for seed, estate in estates.items()}
     if pairs:
-        pooled = [pd.concat(frames, ignore_index=True) for frames in zip(*pairs.values(), strict=True)]
-        print_table([*(judge_forecasts(seed, *pair) for seed, pair in pairs.items()), judge_forecasts("all", *pooled)])
+        print_forecasts(pairs)
 
 
 if __name__ == "__main__":
