@@ -56,12 +56,22 @@ def learn_dependencies(database: Database, now_ms: int) -> None:
     if not due and late_ms is None:
         return
     with database.writing() as session:
-        # A list may have been declared meanwhile.
-        declared = set(session.result("schedules/links#declared_processes").scalars())
-        kept = [link for link in stored_links(session) if link.origin != LEARNED or link.process_key not in due]
-        store_links(session, [*kept, *_as_links({key: findings[key] for key in due.keys() - declared})])
-        session.run_each("schedules/links#learned", [{"process_key": k, "moment_ms": ms} for k, ms in due.items()])
         session.run("schedules/links#clear_changes", from_ms=late_ms)
+        if due:
+            _store_findings(session, findings, due)
+
+
+def _store_findings(session: Session, findings: Mapping[int, list[Finding]], moments: Mapping[int, int]) -> None:
+    # A list may have been declared meanwhile.
+    declared = set(session.result("schedules/links#declared_processes").scalars())
+    kept = [link for link in stored_links(session) if link.origin != LEARNED or link.process_key not in findings]
+    learned = [
+        Link(key, origin=LEARNED, **finding._asdict())
+        for key in findings.keys() - declared
+        for finding in findings[key]
+    ]
+    store_links(session, kept + learned)
+    session.run_each("schedules/links#learned", [{"process_key": key, "moment_ms": ms} for key, ms in moments.items()])
 
 
 def store_links(session: Session, links: Iterable[Link]) -> None:
@@ -85,10 +95,6 @@ def without_cycles(links: Iterable[Link]) -> list[Link]:
             del by_pair[_pair(min(learned, key=lambda link: (link.support or 0) * (link.last_share or 0)))]
         else:
             return list(by_pair.values())
-
-
-def _as_links(findings: Mapping[int, list[Finding]]) -> list[Link]:
-    return [Link(key, origin=LEARNED, **finding._asdict()) for key, found in findings.items() for finding in found]
 
 
 def _pair(link: Link) -> tuple[int, int]:

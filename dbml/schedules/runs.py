@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
-from dbml.schedules.deadlines import apply_deadlines
+from dbml.schedules.deadlines import apply_deadlines, read_deadline_rules
 from dbml.schedules.evidence import follows_parents
 from dbml.schedules.inference import FEWEST_STARTS, fit, infer_calendar
 from dbml.schedules.learning import read_endings, read_starts
@@ -52,6 +52,7 @@ def _infer_schedules(session: Session, now_ms: int) -> None:
     zone, holidays = stored_zone(session), read_holidays(session)
     rules = {rule.process_key: rule for rule in session.records(Rule, "schedules/rules#all")}
     parents = parents_by_process(stored_links(session))
+    watched = {rule.process_key for rule in read_deadline_rules(session) if rule.deadline}
     for key in keys:
         started_ms, old = read_starts(session, key, now_ms, INFERRING_RUNS), rules.get(key)
         starts = started_ms.tolist()
@@ -61,10 +62,12 @@ def _infer_schedules(session: Session, now_ms: int) -> None:
                 if old:
                     session.run("schedules/rules#forget", process_key=key)
                 continue
+        # A process with a deadline that falls silent is missing its runs, so its calendar does not lapse.
+        judged_ms = starts[-1] if starts and key in watched else now_ms
         # A calendar stands while it fits, so that its runs do not wander by a minute every day.
-        if old and fit(old.calendar, starts, now_ms, find_zone(old.timezone or zone.key), holidays):
+        if old and fit(old.calendar, starts, judged_ms, find_zone(old.timezone or zone.key), holidays):
             continue
-        if found := infer_calendar(starts, now_ms, zone, holidays):
+        if found := infer_calendar(starts, judged_ms, zone, holidays):
             session.run("schedules/inference#drop_triggered", process_key=key, now_ms=now_ms)
             replace_rule(session, old, Rule(key, found[0], None, found[1].key, None, INFERRED), now_ms)
         elif old:

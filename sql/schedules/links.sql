@@ -69,4 +69,8 @@ select 'runs', p.process_key, coalesce(r.effective_ms, 0)
 from dbml_processes p
 left join dbml_schedule_rules r on r.process_key = p.process_key
 where p.process_key = :process_key
-    or (p.process_key = :parent_key and not exists (select 1 from dbml_scheduled_runs s where s.process_key = p.process_key));
+union all
+select 'runs', p.process_key, coalesce((select max(scheduled_ms) from dbml_scheduled_runs where process_key = :parent_key), 0)
+from dbml_processes p
+left join dbml_schedule_rules r on r.process_key = p.process_key
+where p.process_key = :parent_key and coalesce(r.calendar, 'none') in ('none', 'manual');

@@ -25,6 +25,10 @@ select
 from dbml_case_facts c
 left join dbml_case_runs matched on matched.case_key = c.case_key
 where c.process_key = :process_key and c.started_ms >= :since_ms
+    -- A case that has a triggered run keeps it, also once its process has a calendar.
+    and (
+        select r.trigger_kind from dbml_scheduled_runs r where r.process_key = :process_key and r.scheduled_ms = matched.scheduled_ms
+    ) is null
 order by c.started_ms, c.case_key;
 
 -- name: slots

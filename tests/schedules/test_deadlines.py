@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 from dbml.errors import DbmlError
+from dbml.history.refresh import refresh
 from dbml.sources.load import load_table
 from dbml.sources.options import LoadOptions
 from tests.support.nights import at, load_deadlines, load_log, load_schedules, nightly, select, tick, tick_live
@@ -91,3 +92,21 @@ def test_a_bad_row_refuses_the_file(database, rows, message):
     with pytest.raises(DbmlError, match=message):
         load_deadlines(database, ("orders", "04:00", "load"), *rows)
     assert outcomes(database) == []
+
+
+def test_a_process_with_a_deadline_that_falls_silent_keeps_missing_it(database):
+    load_log(database, nightly("orders", "01:00", 30))
+    load_deadlines(database, ("orders", "02:00"))
+    tick(database, at(10, "12:00"))
+    assert tick(database, at(17, "03:00"))["orders"].miss_probability == 1
+    assert outcomes(database, "dbml_runs")[10:17] == ["not_run"] * 7
+
+
+def test_runs_judged_with_no_calendar_keep_their_outcomes_under_one(database):
+    load_log(database, nightly("orders", "01:00", 30))
+    load_schedules(database, ("orders", "none", "01:10"))
+    tick(database, at(10, "12:00"))
+    load_schedules(database, ("orders", "0 1 * * *", "02:00"))
+    refresh(database, full=True)
+    assert tick(database, at(10, "13:00"))["orders"].deadline_at == at(11, "02:00")
+    assert outcomes(database, "dbml_runs")[:11] == ["late"] * 10 + ["pending"]
