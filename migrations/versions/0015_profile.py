@@ -1,6 +1,9 @@
 """One profile takes the place of the norms. Regimes and hung limits become columns of their process."""
 
+from typing import Any
+
 from alembic import op
+from sqlalchemy.types import TypeEngine
 
 from dbml.database.ddl import BIG, COUNT, FLAG, KEY, REAL, WORD, add_column, create_table, optional, required
 
@@ -8,7 +11,7 @@ revision = "0015"
 down_revision = "0014"
 retired_tables = ("dbml_run_norms", "dbml_step_norms", "dbml_weekday_effects", "dbml_hung_limits", "dbml_regime_starts")
 
-REGIME_COLUMNS = {
+REGIME_COLUMNS: dict[str, TypeEngine[Any]] = {
     "started_ms": BIG,
     "usual_ms": REAL,
     "factor": REAL,
