@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dbml.database.statements import render
 from dbml.sources.live.definition import AttachedMeasures, Log
+from dbml.sources.live.presets import find_preset
 from dbml.sources.live.selects import Selects, first_rows_text, quoted, select_from
 
 MOMENT = datetime(2024, 3, 4, tzinfo=UTC)
@@ -78,3 +79,19 @@ def test_cells_are_spelled_in_full():
     """SQL Server's own text for a datetime has no seconds."""
     cells = Selects(STEPS, pyodbc.dialect()).cells([7, "r", MOMENT.replace(tzinfo=None, microsecond=3000), MOMENT])
     assert cells == ("7", "r", "2024-03-04 00:00:00.003000", "2024-03-04 00:00:00+00:00")
+
+
+@pytest.mark.parametrize(
+    ("name", "tables"),
+    [
+        ("sql_server_agent", {"sysjobhistory": "[dbo].[sysjobhistory]", "sysjobs": "[dbo].[sysjobs]"}),
+        ("sql_server_agent", {"sysjobhistory": "[history]"}),
+        ("ssis", {"catalog.executions": "[catalog].[executions]"}),
+    ],
+)
+def test_the_presets_of_sql_server(name, tables):
+    selects = find_preset(name, "mssql").selects("mssql", tables, {table: [] for table in tables})
+    assert all(quoted_name in selects["events"] for quoted_name in tables.values())
+    log = replace(STEPS, relation=f"({selects['events']}\n)", order="row_order")
+    for statement in statements(log, pyodbc.dialect()):
+        assert_is_tsql(statement)
