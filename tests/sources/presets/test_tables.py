@@ -53,7 +53,11 @@ def test_a_growing_table_gives_the_runs_of_its_export(database, name, tmp_path):
 
 def test_spring_batch_s_three_tables(database):
     header, rows = sample_rows("spring_batch")
-    tables = {"job_instance": [1, 3], "job_execution": [0, 1, 7, 8, 9], "step_execution": [0, 15, 17, 18, 19, 23]}
+    tables = {
+        "job_instance": [1, 3, 4],
+        "job_execution": [0, 1, 7, 8, 9, 10],
+        "step_execution": [0, 15, 17, 18, 19, 23],
+    }
     for table, places in tables.items():
         cells = dict.fromkeys(tuple(row[place] for place in places) for row in rows)
         fill(database, f"batch_{table}", [header[place] for place in places], cells)
@@ -75,3 +79,14 @@ def test_an_empty_table_can_be_attached(database):
     fill(database, "sysjobhistory", header[1:], [row[1:] for row in rows])
     tick(database)
     assert_expected(database, "sql_server_agent")
+
+
+def test_a_databricks_row_may_begin_before_those_that_came_earlier(database):
+    header = ["job_id", "run_id", "period_start_time", "period_end_time", "result_state"]
+    short = [["1", f"1{n}", f"2026-03-02T02:{n}:00Z", f"2026-03-02T02:{n}:30Z", "SUCCEEDED"] for n in range(30, 50)]
+    fill(database, "history", header, short)
+    attach(database, "jobs", AttachOptions("databricks", "history"))
+    tick(database)
+    fill(database, "history", header, [["2", "2", "2026-03-02T02:00:00Z", "2026-03-02T02:59:00Z", "FAILED"]])
+    tick(database)
+    assert runs(database)[0][:3] == ("2", "2", "failed")

@@ -20,6 +20,8 @@ class DataFactory(Preset):
 
     def records(self, document: Document) -> Iterable[Document]:
         """Parameters may hold secrets, and are never read."""
+        if document.get("continuationToken"):
+            self.notes.append("This reply has more pages of runs. Fetch them with --continuation-token, and load all.")
         return ({k: v for k, v in run.items() if not isinstance(v, dict | list)} for run in super().records(document))
 
     def rows(self, cells: Cells) -> list[pa.Table]:

@@ -20,16 +20,19 @@ class Databricks(Preset):
     }
     sql = """
 -- tables: lakeflow.job_run_timeline
-select t.*, t.period_start_time as row_order from lakeflow.job_run_timeline t;
+select t.*, t.period_end_time as row_order from lakeflow.job_run_timeline t;
 """
 
     def rows(self, cells: Cells) -> list[pa.Table]:
         started, ended, runs = cells["period_start_time"], cells["period_end_time"], cells.whole("run_id")
-        status = self.meanings(cells["result_state"], closes="task_key" not in cells)
+        is_job = "task_key" not in cells
+        status = self.meanings(cells["result_state"], closes=is_job)
         has_result = has(status)
         unfinished = choose(~has_result, joined(runs, ended, by=" "))
         goes_on = flags(pc.is_in(joined(runs, started, by=" "), unfinished, skip_nulls=True))
         never_started = is_any(status, "skipped") | (has_result & flags(pc.equal(started, ended)))
+        # Its earlier hours opened the run, which would otherwise never end.
+        status = choose(goes_on & is_any(status, "skipped"), "case_failed" if is_job else "error", status)
         job = pc.coalesce(cells["job_name name"], cells.whole("job_id"), cells["run_name"])
         return [
             cells.rows(

@@ -13,6 +13,8 @@ from dbml.sources.files.json_lines import Document
 from dbml.sources.presets.cells import Cells, choose, has, is_any, matches
 from dbml.sources.presets.preset import Preset
 
+FIELDS = "databaseId,workflowName,status,conclusion,jobs"
+
 
 class GithubActions(Preset):
     title = "GitHub Actions"
@@ -41,6 +43,7 @@ class GithubActions(Preset):
         if not isinstance(document.get("jobs"), list):
             return [_flat(record) for record in super().records(document)]
         run = {"run_id": document.get("databaseId"), "workflow_name": document.get("workflowName")}
+        run |= {"run_status": document.get("status"), "run_conclusion": document.get("conclusion")}
         return [run | _flat(job) | {"job_count": document.get("total_count")} for job in super().records(document)]
 
     def together(self, cells: Cells) -> pa.Array | None:
@@ -66,16 +69,22 @@ class GithubActions(Preset):
 
     def _job_rows(self, cells: Cells, status: pa.Array) -> list[pa.Table]:
         if len(cells) and not has(cells["run_id"]).any():
-            raise DbmlError("its jobs name no run. Export it with: gh run view ID --json databaseId,workflowName,jobs")
+            raise DbmlError(f"its jobs name no run. Export it with: gh run view ID --json {FIELDS}")
         has_run = ~is_any(status, "skipped") & ~(is_any(status, "cancelled") & is_any(cells["step_count"], "0"))
         run = {"process": cells["workflow_name"], "case_id": cells.whole("run_id")}
-        ended = cells["completed_at"]
+        # gh prints a time that is not set as the year 1.
+        ended = choose(~matches(cells["completed_at"], "^0001-"), cells["completed_at"])
         jobs = cells.rows(
             **run, ended_at=ended, job=cells["id databaseId name"], attempt=cells["run_attempt"]
         ).to_pandas()
         jobs["job_count"] = pd.to_numeric(cells["job_count"].to_pandas(), errors="coerce")
         jobs["end_ms"], jobs["has_failed"] = np.where(has_run, self.ms(ended), 0), is_any(status, "error", "cancelled")
         jobs["is_open"] = ~is_any(status, "complete", "error", "cancelled") & ~is_any(cells["conclusion"], "skipped")
+        # gh also gives the run's own state, which knows of continue-on-error and of jobs that are yet to be queued.
+        outcome = self.meanings(cells["run_conclusion"])
+        jobs["is_open"] |= has(cells["run_status"]) & ~is_any(cells["run_status"], "completed")
+        jobs.loc[has(outcome), "is_open"] = False
+        jobs["has_failed"] = np.where(has(outcome), ~is_any(outcome, "complete"), jobs["has_failed"])
         steps = {"activity": cells["name"], "started_at": cells["started_at"], "ended_at": ended, "status": status}
         return [cells.rows(has_run, **run, **steps, branch=cells["head_branch"]), self._closings(jobs)]
 

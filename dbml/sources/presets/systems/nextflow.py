@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from dbml.errors import DbmlError
 from dbml.sources.default_process import EXPORT_MARK
 from dbml.sources.durations import read_durations
-from dbml.sources.presets.cells import Cells, choose, has, is_any, utc_texts
+from dbml.sources.files.text import Flags, Integers
+from dbml.sources.presets.cells import Cells, choose, has, is_any, joined, utc_texts
 from dbml.sources.presets.preset import Preset
+from dbml.sources.presets.run_spans import ROUNDING_MS
 
 # Folders and files that are named after a launch or their content, and not after the pipeline.
 NO_PIPELINE = re.compile(
@@ -22,8 +24,9 @@ NO_PIPELINE = re.compile(
 class Nextflow(Preset):
     title = "Nextflow"
     needs = ("hash native_id realtime workdir", "name process", "status", "submit start", "duration complete realtime")
-    file_patterns = ("trace*.txt", "*_trace*.txt", "trace*.tsv", "trace*.csv")
-    statuses: ClassVar = {"start": "submitted", "skipped": "new cached"}
+    file_patterns = ("trace*.txt", "*_trace*.txt", "trace*.tsv", "trace*.csv", "trace*.txt.[0-9]")
+    # A task that has not ended is listed only when its launch stops without it.
+    statuses: ClassVar = {"cancelled": "submitted running", "skipped": "new cached"}
     duration_unit = "ms"
 
     def together(self, cells: Cells) -> pa.Array:
@@ -51,14 +54,15 @@ class Nextflow(Preset):
         times = {"started_at": started, "ended_at": column("complete"), "duration": duration}
         # The tag in brackets names a sample, which the next launch will not have.
         steps = pc.replace_substring_regex(cells["process name"], r"\pZ\(.*\)$", "")
-        rows = [cells.rows(has_run, **launch, activity=steps, **times, status=status, tag=cells["tag"])]
+        rows = [cells.rows(has_run, **launch, activity=steps, **times, status=status, tag=column("tag"))]
 
-        attempts = pa.table({"name": names, "ms": start_ms, "has_failed": is_any(status, "error")}).to_pandas()
-        is_lost = attempts.sort_values("ms").groupby("name")["has_failed"].last().any()
+        lengths = read_durations(duration, "duration", self.duration_unit, self.options.decimal, None).ms.clip(0)
+        end_ms = np.where(has_run, np.maximum(start_ms + lengths, self.ms(column("complete"))), 0)
+        has_failed = is_any(status, "error") & ~is_any(cells["error_action"], "IGNORE")
+        is_lost = has_failed & ~_are_retried(cells, np.where(has_run, start_ms, 0), end_ms)
+        is_stopped = is_any(status, "cancelled") | is_any(cells["error_action"], "TERMINATE", "FINISH")
         # Until the launch is known to be over, a failed task may yet be retried.
-        if is_any(status, "cancelled").any() or (is_lost and self.options.closed):
-            lengths = read_durations(duration, "duration", self.duration_unit, self.options.decimal, None).ms.clip(0)
-            end_ms = np.where(has_run, np.maximum(start_ms + lengths, self.ms(column("complete"))), 0)
+        if is_stopped.any() or (is_lost.any() and self.options.closed):
             is_last = np.arange(len(cells)) == end_ms.argmax()
             rows.append(cells.rows(is_last, **launch, activity=None, **times, status="case_failed"))
         return rows
@@ -70,3 +74,11 @@ class Nextflow(Preset):
             return str(workflows[0])
         folders = (EXPORT_MARK.sub("", folder.name).strip("-_. ") for folder in self.path.parents)
         return next((folder for folder in folders if not NO_PIPELINE.fullmatch(folder)), "nextflow")
+
+
+def _are_retried(cells: Cells, start_ms: Integers, end_ms: Integers) -> Flags:
+    """Tasks may share a name, so a retry is one that began after the end, and is not known to be a first attempt."""
+    names = joined(cells["tag"], cells["name process"].fill_null(""), by=" ")
+    tasks = pa.table({"name": names, "ms": np.where(is_any(cells.whole("attempt"), "1"), 0, start_ms)}).to_pandas()
+    last_ms = tasks.groupby("name")["ms"].transform("max").to_numpy()
+    return np.asarray((last_ms > start_ms) & (last_ms >= end_ms - ROUNDING_MS))

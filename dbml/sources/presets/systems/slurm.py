@@ -19,11 +19,12 @@ class Slurm(Preset):
     needs = ("JobID JobIDRaw", "JobName", "State", "Start Elapsed ElapsedRaw AllocCPUS")
     statuses: ClassVar = {
         "error": "boot_fail deadline node_fail out_of_memory out_of_me preempted special_exit requeued "
-        "requeue_hold requeue_fed bf dl f nf oom pr rq to",
+        "requeue_hold requeue_fed launch_failed reconfig_fail bf dl f nf oom pr rq to",
         "cancelled": "ca",
         "complete": "cd",
-        "start": "suspended resizing completing configuring signaling stage_out stopped r s rs cg cf",
-        "skipped": "revoked resv_del_hold pd rv",
+        "start": "suspended resizing completing configuring signaling stage_out stopped power_up_node "
+        "update_db r s rs cg cf",
+        "skipped": "revoked expediting resv_del_hold pd rv",
     }
 
     @classmethod

@@ -11,7 +11,9 @@ from dbml.sources.presets.cells import Cells, choose, has, is_any, is_first, joi
 from dbml.sources.presets.preset import Preset
 
 # Jobs and steps have these under the same names.
-SHARED = ("start_time", "end_time", "status")
+SHARED = ("start_time", "end_time", "status", "exit_code")
+# The job_key of an instance with no identifying parameters: the MD5 of nothing.
+NO_PARAMETERS = "d41d8cd98f00b204e9800998ecf8427e"
 
 
 class SpringBatch(Preset):
@@ -27,8 +29,8 @@ class SpringBatch(Preset):
 -- tables: batch_job_execution, batch_job_instance, batch_step_execution
 {% if "batch_job_instance" in columns %}
 select
-    i.job_name, i.job_instance_id, e.job_execution_id,
-    e.start_time as job_start_time, e.end_time as job_end_time, e.status as job_status,
+    i.job_name, i.job_key, i.job_instance_id, e.job_execution_id,
+    e.start_time as job_start_time, e.end_time as job_end_time, e.status as job_status, e.exit_code as job_exit_code,
     s.step_name, s.start_time as step_start_time, s.end_time as step_end_time, s.status as step_status, s.write_count,
     e.job_execution_id as row_order
 from batch_job_execution e
@@ -41,8 +43,14 @@ select e.*, e.job_execution_id as row_order from batch_job_execution e;
 
     def rows(self, cells: Cells) -> list[pa.Table]:
         job, step = self._job_and_step(cells)
-        run = {"process": cells["job_name"], "case_id": cells.whole("job_instance_id job_execution_id")}
+        instances = cells.whole("job_instance_id job_execution_id")
+        # Before Spring Batch 6, a job with no parameters runs again and again as one instance.
+        is_reused = is_any(cells["job_key"], NO_PARAMETERS) & has(executions := cells.whole("job_execution_id"))
+        case_ids = choose(is_reused, joined(instances, executions, by="."), instances)
+        run = {"process": cells["job_name"], "case_id": case_ids}
         job_status, step_status = self.meanings(job[2], closes=True), self.meanings(step[2])
+        # A listener or a flow may fail a job by its exit code alone.
+        job_status = choose(is_any(job_status, "case_end") & is_any(job[3], "FAILED"), "case_failed", job_status)
         # The join repeats an execution for each of its steps.
         is_job = is_first(joined(run["case_id"], *job[:2], job[2].fill_null(""), by=" ")) & has(job[0])
         if "step_name" in cells and not has(job[2]).any():

@@ -5,7 +5,7 @@ from typing import ClassVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dbml.sources.presets.cells import Cells, choose, has, is_any, joined
+from dbml.sources.presets.cells import Cells, has, is_any, joined
 from dbml.sources.presets.preset import Preset
 
 
@@ -14,10 +14,11 @@ class Ssis(Preset):
     needs = ("execution_id", "project_name folder_name", "package_name", "status", "start_time")
     statuses: ClassVar = {
         "skipped": "1 5 created",
-        "start": "2 8 stopping",
+        # 9, "completed", says nothing of how it went. Only 7 is a success.
+        "start": "2 8 9 stopping completed",
         "cancelled": "3",
         "error": "4 6 ended_unexpectedly",
-        "complete": "7 9",
+        "complete": "7",
     }
     sql = """
 -- tables: catalog.executions
@@ -31,8 +32,6 @@ from catalog.executions;
             pc.replace_substring_regex(cells[name], r" ([+-]\d\d:\d\d)$", r"\1") for name in ("start_time", "end_time")
         )
         status = self.meanings(cells.whole("status"), closes=True)
-        # 9, "completed", also shows while an execution is being wound up.
-        status = choose(is_any(cells.whole("status"), "9") & ~has(ended), "start", status)
         return [
             cells.rows(
                 ~is_any(status, "skipped") & (has(started) | is_any(status, "case_end")),
