@@ -1,8 +1,10 @@
 """The forecast as a stage of the tick."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import pyarrow as pa
+from threadpoolctl import ThreadpoolController
 
 from dbml import times
 from dbml.database.connection import Database
@@ -23,6 +25,17 @@ TYPES = {
 
 def forecast(database: Database, now_ms: int) -> None:
     """Replace the forecast with one as of the tick's time, from the scores that the tick has just written."""
+    # Its matrices are so small that more threads would only wait for each other, at twice the cost.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        _replace_forecast(database, now_ms)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _replace_forecast(database: Database, now_ms: int) -> None:
     learn_dependencies(database, now_ms)
     with database.writing() as session:
         update_runs(session, now_ms)
