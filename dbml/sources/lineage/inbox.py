@@ -81,6 +81,12 @@ class Inbox:
             connection.commit()
 
 
+def lacks_inbox_file(database: Database) -> bool:
+    """So it is on SQLite until the first event comes. Asking costs far less than opening the inbox."""
+    file = _file_of(database)
+    return file is not None and not file.exists()
+
+
 def delete_inbox_file(database: Database) -> None:
     if file := _file_of(database):
         for suffix in ("", "-wal", "-shm"):

@@ -9,7 +9,7 @@ from dbml.database.health import MESSAGE_LENGTH, describe
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.history.refresh import refresh_changed
-from dbml.sources.lineage.inbox import Inbox
+from dbml.sources.lineage.inbox import Inbox, lacks_inbox_file
 from dbml.sources.lineage.run_events import Record
 from dbml.sources.presets.reading import store_documents
 from dbml.sources.presets.systems.openlineage import OpenLineage
@@ -33,6 +33,8 @@ def take_received(database: Database, *, refresh: bool = False) -> None:
 
     They leave the inbox after their commit. A crash in between stores them twice, and equal events count once.
     """
+    if lacks_inbox_file(database):
+        return
     with Inbox(database) as inbox:
         left = 0
         try:
