@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, CursorResult, Row, text
@@ -12,9 +13,11 @@ from dbml.database.statements import render, render_macro
 from dbml.settings import Settings
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
     import pyarrow as pa
     from _typeshed import DataclassInstance
+    from numpy.typing import NDArray
 
 
 FRAME_ROWS = 50_000
@@ -64,6 +67,13 @@ class Session:
         names = [field.name for field in fields(record)]
         rows = self.result(name, **binds).mappings()
         return [record(*(as_utc(row[name]) if name.endswith("_at") else row[name] for name in names)) for row in rows]
+
+    def numbers(self, name: str, /, **binds: object) -> NDArray[np.float64]:
+        """Rows of numbers as a matrix, with NaN for null."""
+        import numpy as np
+
+        result = self.result(name, **binds)
+        return np.fromiter(chain.from_iterable(result.all()), np.float64).reshape(-1, len(result.keys()))
 
     def frame(self, name: str, /, **binds: object) -> pd.DataFrame:
         result = self.result(name, **binds)

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Self
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -38,6 +37,8 @@ ASSUMED_WAIT_SECONDS = 3600
 # A process's rate of trouble starts as that of all processes, which counts as this many of its own runs.
 ESTATE_RUNS = 40
 RECENT_RUNS, LEVEL_RUNS = 60, 15
+# Most stored habits are the same from tick to tick, so this many stay unpacked.
+HABITS_KEPT = 2048
 
 
 @dataclass(frozen=True)
@@ -59,20 +60,29 @@ class Habits:
     recent_hours: list[int] = field(default_factory=list)
     recent_slowness: list[float] = field(default_factory=list)
 
+    @cached_property
+    def duration_factors(self) -> Samples:
+        return from_log_knots(self.durations.knots) if self.durations else UNKNOWN
+
+    @cached_property
+    def lags(self) -> Samples:
+        return _lags(self.lag_knots)
+
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self), separators=(",", ":")).encode()
 
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
+    @staticmethod
+    @lru_cache(HABITS_KEPT)
+    def from_bytes(content: bytes) -> Habits:
         values = json.loads(content)
-        return cls(**{**values, "durations": values["durations"] and Durations(**values["durations"])})
+        return Habits(**{**values, "durations": values["durations"] and Durations(**values["durations"])})
 
 
 def fit_habits(session: Session, process_key: int, now_ms: int) -> Habits:
-    rows = session.rows("forecast/habits#cases", process_key=process_key, now_ms=now_ms)
-    if not rows:
+    rows = session.numbers("forecast/habits#cases", process_key=process_key, now_ms=now_ms)
+    if not len(rows):
         return Habits()
-    local_ms, net_ms, restart_ms, has_error, has_failed, is_lost = np.array(list(map(tuple, rows)), float).T
+    local_ms, net_ms, restart_ms, has_error, has_failed, is_lost = rows.T
     # A run of zero length did no work, unless that is how the process mostly logs itself.
     is_timed = net_ms > 0 if (net_ms > 0).sum() > (net_ms == 0).sum() else net_ms >= 0
     net_ms, is_restarted = np.maximum(net_ms, SHORTEST_RUN_MS), restart_ms > 0
@@ -148,8 +158,6 @@ class Outlook:
         waiting = habits.waited_count + estate.share_of_errors_waiting
         self.share_of_errors_waiting = min(waiting / (habits.error_count + 1), 1)
         self.waits = _waits(habits.restart_seconds) if len(habits.restart_seconds) >= OWN_WAITS else estate.waits
-        self.duration_factors = from_log_knots(habits.durations.knots) if habits.durations else UNKNOWN
-        self.lags = _lags(habits.lag_knots)
 
     @cached_property
     def restarts(self) -> Samples:
@@ -160,7 +168,7 @@ class Outlook:
         return self.habits.durations.usual_seconds(local_ms) if self.habits.durations else np.nan
 
     def lags_after(self, *, file: bool) -> Samples:
-        return _lags(self.habits.lag_after_file_knots) if file else self.lags
+        return _lags(self.habits.lag_after_file_knots) if file else self.habits.lags
 
 
 def grace_seconds(lags: Samples) -> float:

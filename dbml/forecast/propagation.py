@@ -171,7 +171,8 @@ class _Sampler:
         return starts + lags[_order(run, LAG)], None
 
     def _duration(self, run: Run, outlook: Outlook) -> Samples:
-        factors = self.nights.factors(run.process_key, run.local_ms, outlook.duration_factors[_order(run, DURATION)])
+        own_factors = outlook.habits.duration_factors[_order(run, DURATION)]
+        factors = self.nights.factors(run.process_key, run.local_ms, own_factors)
         return factors * np.float32(outlook.usual_seconds(run.local_ms))
 
     def _restart_wait(self, run: Run, outlook: Outlook, since_ms: int | None, delay: float | None) -> Samples:

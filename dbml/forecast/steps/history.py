@@ -95,12 +95,13 @@ class StepHistory:
 
 def fit_steps(session: Session, process_key: int, now_ms: int) -> tuple[StepHistory | None, list[StepDependency]]:
     """The history as of a time, if any run with steps had finished, and the dependencies that it makes sure of."""
-    rows = session.rows("forecast/steps#history", process_key=process_key, now_ms=now_ms, run_count=RUN_COUNT)
-    if not rows:
+    rows = session.numbers("forecast/steps#history", process_key=process_key, now_ms=now_ms, run_count=RUN_COUNT)
+    if not len(rows):
         return None, []
     given = session.rows("forecast/steps#given_links", process_key=process_key)
-    has_logged_starts = session.value("forecast/steps#has_logged_starts", case_key=min(rows)[1]) != 0
-    return history_of(np.array(list(map(tuple, rows)), float), list(map(tuple, given)), has_logged_starts)
+    latest_case = int(rows[rows[:, 0].argmin(), 1])
+    has_logged_starts = session.value("forecast/steps#has_logged_starts", case_key=latest_case) != 0
+    return history_of(rows, list(map(tuple, given)), has_logged_starts)
 
 
 def history_of(
