@@ -155,3 +155,22 @@ def test_a_test_holds_up_only_what_follows_all_that_it_tests():
     found = waits(graph, set(graph))
 
     assert (found["c"], found["d"], found["unit_test.c"]) == ({"a", "unit_test.c"}, {"a", "b", "test.ab"}, {"a"})
+
+
+@pytest.mark.parametrize(
+    ("materialized", "changes", "state"),
+    [
+        ("table", {}, "failed"),
+        ("ephemeral", {}, "finished"),
+        ("table", {"selectors": {"nightly": {"default": True}}}, "finished"),
+        ("table", {"metadata": {"invocation_id": "a later one"}}, "finished"),
+    ],
+)
+def test_a_whole_build_that_lacks_a_model_was_interrupted(database, tmp_path, materialized, changes, state):
+    document = recorded("whole")
+    nodes = {"model.shop.last": {"raw_code": "select 1", "config": {"materialized": materialized}}}
+    (tmp_path / "manifest.json").write_text(json.dumps({"metadata": document["metadata"], "nodes": nodes} | changes))
+
+    load(database, tmp_path, document)
+
+    assert [row[2] for row in runs(database)] == [state]

@@ -10,6 +10,7 @@ import pyarrow as pa
 from dbml.database.session import Session
 from dbml.errors import DbmlError
 from dbml.sources.dbt import graphs
+from dbml.sources.dbt.interruptions import METADATA_BYTES, is_interrupted
 from dbml.sources.dbt.invocations import (
     RETRY_SUFFIX,
     Invocation,
@@ -27,8 +28,6 @@ from dbml.times import to_ms
 
 # These write a run_results.json too, and build nothing.
 IDLE_COMMANDS = {"compile", "generate", "docs", "show", "list", "ls", "parse"}
-# A manifest can be hundreds of megabytes, and its metadata comes first.
-METADATA_BYTES = 16_384
 PROJECT_NAME = re.compile(rb'"project_name":\s*"(\w+)"')
 
 
@@ -91,13 +90,15 @@ class Dbt(Preset):
         started = _time(metadata["invocation_started_at"]) if metadata.get("invocation_started_at") else started
         started = min(started, *(step["started_at"] for step in steps))
         ended = max(ended, *(step["ended_at"] for step in steps))
-        has_failed = not {"error", "cancelled"}.isdisjoint(meanings)
+        case_id, retries = str(metadata.get("invocation_id") or ended.isoformat())[:64], is_retry(arguments)
+        has_failed = not {"error", "cancelled"}.isdisjoint(meanings) or is_interrupted(
+            self.path.with_name("manifest.json"), case_id, arguments, {result["unique_id"] for result in results}
+        )
         # With a status that is not known, neither is the outcome. The run's row is rejected with the step's.
         outcome = "case_failed" if has_failed else next((text for text in meanings if text not in MEANINGS), "case_end")
 
         project = self._project() or commonest_package(result["unique_id"] for result in results)
         process = self.options.process or process_name(project, arguments)
-        case_id, retries = str(metadata.get("invocation_id") or ended.isoformat())[:64], is_retry(arguments)
         case_process = self.options.process or process + RETRY_SUFFIX * retries
         self._invocations.append(
             Invocation(process, case_id, to_ms(started), to_ms(ended), +retries, +has_failed, case_process, case_id)
