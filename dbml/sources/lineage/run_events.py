@@ -42,9 +42,16 @@ class Job(_Part):
     integration: str | None = Field(None, validation_alias=AliasPath("facets", "jobType", "integration"))
 
     @property
+    def is_part_of_spark_application(self) -> bool:
+        """An application ends with COMPLETE whatever happened in it, so only its parts tell of a failure."""
+        return self.integration == "SPARK" and self.job_type != "APPLICATION"
+
+    @property
     def full_name(self) -> str:
         """Production and staging run jobs of one name, in namespaces of their own."""
         namespace = (self.namespace or DEFAULT_NAMESPACE).rpartition("@")[2].replace("\0", "")
+        # JSON can spell half a character, which cannot be stored, and would hold up every later event.
+        namespace = namespace.encode(errors="replace").decode()
         return _shortened(self.name if namespace == DEFAULT_NAMESPACE else f"{namespace}/{self.name}")
 
 
@@ -90,6 +97,8 @@ class LineageEvent(_Part):
             # A DAG that another triggered has its own schedule and history, and may outlive its trigger.
             if (parent := self.run.parent or self.run.parent_run) and not (self.job and self.job.job_type == "DAG"):
                 record |= {"parent_id": parent.run_id, "parent_job": parent.job.full_name}
+                if self.type == "FAIL" and self.job and self.job.is_part_of_spark_application:
+                    record["parent_type"] = "FAIL"
         for side, datasets in (("inputs", self.inputs), ("outputs", self.outputs)):
             if datasets:
                 record[side] = " ".join(dataset.digest for dataset in datasets)

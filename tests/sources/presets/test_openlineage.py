@@ -159,3 +159,29 @@ def test_events_that_nothing_takes_show_in_health(postgres_database, monkeypatch
     receive(postgres_database, run("orders", 0, 5))
 
     assert list(problems(postgres_database)) == ["lineage/waiting"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_failed_job_fails_its_spark_application(database, step):
+    job = run("write", 1, 5, outcome="FAIL", parent="app")
+    for one in job:
+        one["job"]["facets"] = {"jobType": {"jobType": "SQL_JOB", "integration": "SPARK"}}
+    for one in [*run("app", 0, 9), *job, *run("tidy", 6, 8, parent="app")][::step]:
+        receive(database, [one])
+        intake.take_received(database, refresh=True)
+
+    assert runs(database) == [("app", run_id("app"), "failed", 480)]
+
+
+@pytest.mark.parametrize(("between", "state"), [("RUNNING", "failed"), ("START", "finished")])
+def test_a_failure_stands_until_the_run_starts_again(database, tmp_path, between, state):
+    load(database, tmp_path, [*run("a", 0, 5, outcome="FAIL"), event("a", between, 6), event("a", "COMPLETE", 7)])
+
+    assert [row[2] for row in runs(database)] == [state]
+
+
+def test_half_a_character_in_a_namespace_holds_up_no_event(database):
+    receive(database, [*run("a", 0, 5, namespace="x\ud800"), *run("b", 6, 7)])
+    intake.take_received(database, refresh=True)
+
+    assert [row[0] for row in runs(database)] == ["x?/a", "b"]

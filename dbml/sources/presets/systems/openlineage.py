@@ -55,7 +55,14 @@ class OpenLineage(Preset):
             event_type=self.meanings(cells["type"], closes=True),
             row_count=cells["row_count"],
         )
-        return [events]
+        of_parents = cells.rows(
+            has(cells["parent_type"]),
+            process=cells["parent_job"],
+            case_id=cells["parent_id"],
+            occurred_at=cells["time"],
+            event_type=self.meanings(cells["parent_type"], closes=True),
+        )
+        return [events, of_parents]
 
     def finish(self, session: Session) -> None:
         session.run("lineage/closings")
