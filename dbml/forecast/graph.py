@@ -110,9 +110,9 @@ def read_graph(session: Session, now_ms: int, scores: ScoreSource) -> Graph:
     processes = session.rows("forecast/graph#processes")
     calendars = {row.process_key: row.calendar for row in processes}
     parents: dict[int, list[int]] = defaultdict(list)
-    for link in session.rows("forecast/graph#links"):
-        if link.parent_key == link.process_key or not is_also_triggered(calendars[link.process_key]):
-            parents[link.process_key].append(link.parent_key)
+    for key, parent_key in session.rows("forecast/graph#links"):
+        if parent_key == key or not is_also_triggered(calendars[key]):
+            parents[key].append(parent_key)
     loose = _attach_scores(by_process, [Score(*row) for row in select("scores")])
     _attach_deadlines(session, by_process)
 

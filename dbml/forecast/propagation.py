@@ -94,6 +94,7 @@ class _Sampler:
         self.awaited = {parent for run in graph.runs for parent in run.parents}
         self.estimates: dict[Run, Estimate] = {}
         self.samples: dict[Run, RunSamples] = {}
+        self.durations: dict[Run, Samples] = {}
 
     def _runs_so_far(self) -> Iterator[RunSoFar]:
         for run in self.graph.runs:
@@ -154,7 +155,7 @@ class _Sampler:
             return finishes
         next_ms = run.until_ms if run.is_scheduled else run.scheduled_ms + DAY_MS
         wait = (max(next_ms, run.deadline_ms or 0, self.graph.now_ms) - self.graph.now_ms) / 1000
-        made_good = np.nan_to_num(self._duration(run, outlook)) + np.float32(wait + 1)
+        made_good = np.fmax(self._duration(run, outlook), 0) + np.float32(wait + 1)
         return np.where(_order(run, LOSS) < count, np.maximum(finishes, made_good), finishes)
 
     def _starts(self, run: Run, outlook: Outlook) -> tuple[Samples, int | None]:
@@ -171,9 +172,11 @@ class _Sampler:
         return starts + lags[_order(run, LAG)], None
 
     def _duration(self, run: Run, outlook: Outlook) -> Samples:
-        own_factors = outlook.habits.duration_factors[_order(run, DURATION)]
-        factors = self.nights.factors(run.process_key, run.local_ms, own_factors)
-        return factors * np.float32(outlook.usual_seconds(run.local_ms))
+        if run not in self.durations:
+            own_factors = outlook.habits.duration_factors[_order(run, DURATION)]
+            factors = self.nights.factors(run.process_key, run.local_ms, own_factors)
+            self.durations[run] = factors * np.float32(outlook.usual_seconds(run.local_ms))
+        return self.durations[run]
 
     def _restart_wait(self, run: Run, outlook: Outlook, since_ms: int | None, delay: float | None) -> Samples:
         if delay is not None:
