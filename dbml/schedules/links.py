@@ -41,6 +41,16 @@ def parents_by_process(links: Iterable[Link]) -> dict[int, list[int]]:
     return dict(parents)
 
 
+def read_watched(session: Session, parents: Mapping[int, list[int]]) -> set[int]:
+    """The processes that a deadline hangs on: those that have one, and all that they wait for."""
+    watched: set[int] = set()
+    found = set(session.result("schedules/deadlines#processes").scalars())
+    while found:
+        watched |= found
+        found = {parent for key in found for parent in parents.get(key, ())} - watched
+    return watched
+
+
 def learn_dependencies(database: Database, now_ms: int) -> None:
     """Bring the learned links up to date. It costs the processes that are due, and no writer waits for the learning."""
     with database.reading() as session:

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
-from dbml.schedules.deadlines import apply_deadlines, read_deadline_rules
+from dbml.schedules.deadlines import apply_deadlines
 from dbml.schedules.evidence import follows_parents
 from dbml.schedules.inference import FEWEST_STARTS, fit, infer_calendar
 from dbml.schedules.learning import read_endings, read_starts
-from dbml.schedules.links import learn_dependencies, parents_by_process, stored_links
+from dbml.schedules.links import learn_dependencies, parents_by_process, read_watched, stored_links
 from dbml.schedules.matching import rematch
 from dbml.schedules.planning import INFERRED, LOOK_AHEAD_MS, Rule, plan_runs, present_ms, read_holidays
 from dbml.schedules.store import replace_rule
@@ -52,7 +52,7 @@ def _infer_schedules(session: Session, now_ms: int) -> None:
     zone, holidays = stored_zone(session), read_holidays(session)
     rules = {rule.process_key: rule for rule in session.records(Rule, "schedules/rules#all")}
     parents = parents_by_process(stored_links(session))
-    watched = {rule.process_key for rule in read_deadline_rules(session) if rule.deadline}
+    watched = read_watched(session, parents)
     for key in keys:
         started_ms, old = read_starts(session, key, now_ms, INFERRING_RUNS), rules.get(key)
         starts = started_ms.tolist()
@@ -62,7 +62,7 @@ def _infer_schedules(session: Session, now_ms: int) -> None:
                 if old:
                     session.run("schedules/rules#forget", process_key=key)
                 continue
-        # A process with a deadline that falls silent is missing its runs, so its calendar does not lapse.
+        # A silent process that a deadline hangs on is missing its runs, so its calendar does not lapse.
         judged_ms = starts[-1] if starts and key in watched else now_ms
         # A calendar stands while it fits, so that its runs do not wander by a minute every day.
         if old and fit(old.calendar, starts, judged_ms, find_zone(old.timezone or zone.key), holidays):

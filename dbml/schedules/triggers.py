@@ -18,7 +18,7 @@ from dbml.database.session import Session
 from dbml.schedules.evidence import OVERLAP_MS
 from dbml.schedules.inference import FEWEST_STARTS, LAPSED_AFTER_RUNS
 from dbml.schedules.learning import read_starts
-from dbml.schedules.links import LEARNED, Link, parents_by_process, stored_links
+from dbml.schedules.links import LEARNED, Link, parents_by_process, read_watched, stored_links
 from dbml.schedules.planning import LONGEST_WAIT_MS
 from dbml.times import DAY_MS, HOUR_MS
 
@@ -51,8 +51,12 @@ class TriggeredCase(NamedTuple):
 def lay_out_triggered(session: Session, changes: dict[int, int], now_ms: int) -> None:
     """`changes` says from when on each process's runs or cases have changed. This adds those that it changes."""
     processes = {row.process_key: row for row in session.rows("schedules/triggers#processes")}
+    if not processes:
+        return
+    all_links = stored_links(session)
+    watched = read_watched(session, parents_by_process(all_links))
     links: dict[int, list[Link]] = {key: [] for key in processes}
-    for link in stored_links(session) if processes else ():
+    for link in all_links:
         if link.process_key in processes and link.parent_key != link.process_key:
             links[link.process_key].append(link)
     parents = parents_by_process(link for own in links.values() for link in own)
@@ -65,7 +69,7 @@ def lay_out_triggered(session: Session, changes: dict[int, int], now_ms: int) ->
             session.run("schedules/triggers#clear", process_key=key)
             continue
         lead = None if process.is_manual else _choose_lead(session, key, links[key], now_ms)
-        may_lapse = lead is not None and lead.origin == LEARNED and not process.has_deadline
+        may_lapse = lead is not None and lead.origin == LEARNED and key not in watched
         since_ms = session.value("schedules/triggers#since", process_key=key, from_ms=min(moments))
         if _lay_out(session, key, lead, since_ms, now_ms, may_lapse=may_lapse) or key in changes:
             changes[key] = since_ms

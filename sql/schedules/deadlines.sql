@@ -10,6 +10,10 @@ select process_key, activity_key, deadline, timezone, origin from dbml_deadlines
 -- name: in_schedules
 select process_key from dbml_schedule_rules where deadline is not null;
 
+-- name: processes
+select process_key from dbml_schedule_rules where deadline is not null
+union select process_key from dbml_deadlines where deadline is not null;
+
 -- name: store
 delete from dbml_deadlines where process_key = :process_key and activity_key = :activity_key;
 insert into dbml_deadlines (process_key, activity_key, deadline, timezone, origin, changed_ms)

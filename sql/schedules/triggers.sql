@@ -20,7 +20,7 @@ with processes as (
     left join dbml_schedule_rules r on r.process_key = p.process_key
     where coalesce(r.calendar, 'none') in ('none', 'manual')
 )
-select process_key, is_manual, has_deadline, has_deadline + is_linked as is_needed
+select process_key, is_manual, has_deadline + is_linked as is_needed
 from processes p
 where has_deadline + is_linked > 0 or (
     select r.trigger_kind from dbml_scheduled_runs r where r.process_key = p.process_key

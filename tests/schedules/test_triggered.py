@@ -158,3 +158,20 @@ def test_a_process_that_its_clock_and_its_parent_both_start_waits_for_neither(da
     load_dependencies(database, ("digest", "feed"))
     assert (tick(database, at(11, "01:00"))["digest"].eta_at > at(11, "03:50")) == waits
     assert len(select(database, "select 1 from dbml_cases where excluded_reason = 'manual'")) == 10 * waits
+
+
+@pytest.mark.parametrize("silent", ["feed", "sales"])
+def test_a_deadline_is_still_checked_when_a_process_upstream_stays_silent(database, silent):
+    def night(day):
+        feed = case("feed", at(day, "01:00"), 15 + day * 7 % 23)
+        sales = case("sales", feed[-1][3] + timedelta(seconds=20), 20 + day * 5 % 17)
+        return feed, sales, case("report", sales[-1][3] + timedelta(seconds=20), 10)
+
+    load_log(database, *(rows for day in range(1, 21) for rows in night(day)))
+    load_deadlines(database, ("report", "03:00"))
+    assert tick(database, at(21, "00:30"))["report"].miss_probability < 0.1
+    if silent == "sales":
+        load_log(database, *(night(day)[0] for day in range(21, 29)))
+    report = tick(database, at(28, "04:00"))["report"]
+    assert (report.deadline_at, report.miss_probability, report.waiting_on) == (at(28, "03:00"), 1, silent)
+    assert outcomes(database, "report")[:27] == ["on_time"] * 20 + ["not_run"] * 7
