@@ -95,6 +95,8 @@ def _of_case(run: Run, estimate: Estimate) -> tuple[str, int | None, str]:
         return "running", None, "not scored yet"
     if run.score.state == "blocked":
         return "blocked", run.score.last_moment_ms, f"{run.score.reason}; {USUAL_WAIT}"
+    if run.score.step_failed_ms is not None:
+        return run.score.state, None, f"a step has failed, and has not been tried again; {run.score.reason}"
     return run.score.state, None, run.score.reason
 
 

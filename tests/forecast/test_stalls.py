@@ -48,3 +48,9 @@ def test_a_process_that_carries_on_past_failures_gets_longer(database):
     paused, *stalled = predictions(database, "01:28", "01:40", "02:40")
     assert [row.state for row in (paused, *stalled)] == ["running", "blocked", "blocked"]
     assert stalled[1].percent_complete == pytest.approx(stalled[0].percent_complete, abs=1)
+
+
+def test_the_forecast_tells_of_a_failure_while_another_branch_runs(database):
+    load_log(database, graph_runs(DIAMOND, range(1, 11)), rows_of(11, *FAILED_BRANCH))
+    assert "failed" not in tick(database, at(11, "01:11"))["load"].reason
+    assert tick(database, at(11, "01:20"))["load"].reason.startswith("a step has failed")
