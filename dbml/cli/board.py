@@ -143,10 +143,12 @@ def _evidence(link: Row) -> str:
 def print_what_if(result: WhatIf) -> None:
     now = result.scored_at.astimezone(ZoneInfo(result.timezone))
     say(f"At {now:%a %Y-%m-%d %H:%M} ({result.timezone}), if {' and '.join(result.suppositions)}:")
+    named = [(effect.process, effect) for effect in result.effects]
+    named += [(f"{step.process}/{step.activity}", step) for step in result.step_effects]
     lines = [
         Line(
             [
-                effect.process,
+                name,
                 effect.state,
                 spoken_time(effect.eta_at, now),
                 spoken_time(effect.new_eta_at, now),
@@ -155,7 +157,7 @@ def print_what_if(result: WhatIf) -> None:
                 _miss(effect.new_miss_probability, effect.deadline_at, now),
             ]
         )
-        for effect in result.effects
+        for name, effect in named
     ]
     _print_lines(["process", "state", "ETA", "ETA then", "deadline", "miss", "miss then"], lines)
     if not lines:

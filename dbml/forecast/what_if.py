@@ -1,22 +1,20 @@
 """What a delay, a late restart or a faster step would do to the latest forecast. Nothing is written."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
-
-import numpy as np
 
 from dbml.database.connection import Database
 from dbml.database.session import Session
 from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
-from dbml.forecast.computing import compute_forecast, read_inputs
+from dbml.forecast.computing import Forecast, compute_forecast, read_inputs
 from dbml.forecast.draws import SAMPLE_COUNT, ZEROS, Samples
 from dbml.forecast.fits import FitReader, Fits
 from dbml.forecast.graph import Graph, Run
 from dbml.forecast.propagation import Suppositions
-from dbml.forecast.steps.runs import read_run_steps
+from dbml.forecast.steps.runs import StepInputs, read_run_steps
 from dbml.forecast.steps.sampling import STEP_SAMPLE_COUNT, sample_steps
 from dbml.forecast.verdicts import DOWN
 from dbml.schedules.store import find_process
@@ -39,6 +37,11 @@ class Effect:
 
 
 @dataclass(frozen=True)
+class StepEffect(Effect):
+    activity: str
+
+
+@dataclass(frozen=True)
 class WhatIf:
     scored_at: datetime
     timezone: str
@@ -46,6 +49,8 @@ class WhatIf:
     suppositions: list[str]
     # The delayed runs and all that wait behind them, parents first.
     effects: list[Effect]
+    # Their steps that have a deadline.
+    step_effects: list[StepEffect]
 
 
 def what_if(database: Database, delays: Mapping[str, timedelta], only: str | None = None) -> WhatIf:
@@ -61,7 +66,7 @@ def what_if(database: Database, delays: Mapping[str, timedelta], only: str | Non
             raise DbmlError("There is no forecast to change yet. Run `dbml score` first.")
         fits = Fits()
         inputs, zone = read_inputs(session, now_ms, fits=fits), stored_zone(session)
-        graph, before = inputs.graph, compute_forecast(inputs).runs
+        graph, before = inputs.graph, compute_forecast(inputs)
         keys = {name: key for key, name in graph.names.items()}
         later: dict[Run, float] = {}
         added: dict[Run, Samples] = {}
@@ -76,24 +81,44 @@ def what_if(database: Database, delays: Mapping[str, timedelta], only: str | Non
             elif seconds < 0:
                 added[run] = ZEROS + seconds
             else:
-                later[run], how = seconds, DELAYS.get(before[graph.runs.index(run)].state, "starts {} later")
+                later[run], how = seconds, DELAYS.get(before.runs[graph.runs.index(run)].state, "starts {} later")
             suppositions.append(f"{name} {how.format(f'{abs(seconds) / 60:g} min')}")
+        changed_steps = dict(inputs.steps)
         for run, longer in steps.items():
-            added[run] = added.get(run, ZEROS) + _added_by_steps(session, graph, run, longer, fits)
+            changed_steps[run], seconds_added = _change_steps(session, graph, run, longer, fits)
+            added[run] = added.get(run, ZEROS) + seconds_added
+        activities = {
+            (key, row.activity_key): row.activity
+            for key in {run.process_key for run in graph.runs if run.step_deadlines}
+            for row in session.rows("forecast/steps#activities", process_key=key)
+        }
 
-    affected, effects = {*later, *added}, []
-    for run, old, new in zip(
-        graph.runs, before, compute_forecast(inputs, Suppositions(later, added)).runs, strict=True
-    ):
+    after = compute_forecast(replace(inputs, steps=changed_steps), Suppositions(later, added))
+    affected, effects = {*later, *added}, {}
+    for run, old, new in zip(graph.runs, before.runs, after.runs, strict=True):
         if run in affected or not affected.isdisjoint(run.parents):
             affected.add(run)
             times = _time(old.deadline_ms), _time(old.eta_ms), _time(new.eta_ms)
             place = graph.names[run.process_key], _time(old.scheduled_ms), run.case_id
-            effects.append(Effect(*place, old.state, *times, old.miss_probability, new.miss_probability))
+            effects[run] = Effect(*place, old.state, *times, old.miss_probability, new.miss_probability)
     if only is not None:
         find_process(keys, only)
-        effects = [effect for effect in effects if effect.process == only]
-    return WhatIf(from_ms(now_ms), zone.key, suppositions, effects)
+        effects = {run: effect for run, effect in effects.items() if effect.process == only}
+    step_effects = list(_step_effects(before, after, effects, activities))
+    return WhatIf(from_ms(now_ms), zone.key, suppositions, list(effects.values()), step_effects)
+
+
+def _step_effects(
+    before: Forecast, after: Forecast, effects: Mapping[Run, Effect], activities: Mapping[tuple[int, int], str]
+) -> Iterator[StepEffect]:
+    changed = {(step.run_number, step.activity_key): step for step in after.steps}
+    for old in before.steps:
+        run = before.graph.runs[old.run_number]
+        if old.deadline_ms is not None and (whole := effects.get(run)):
+            new, activity = changed[old.run_number, old.activity_key], activities[run.process_key, old.activity_key]
+            place = whole.process, whole.scheduled_at, whole.case_id
+            times = _time(old.deadline_ms), _time(old.eta_ms), _time(new.eta_ms)
+            yield StepEffect(*place, old.state, *times, old.miss_probability, new.miss_probability, activity)
 
 
 def _split(processes: Mapping[str, int], name: str) -> tuple[str, str | None]:
@@ -114,8 +139,10 @@ def _first_run(graph: Graph, keys: Mapping[str, int], process: str) -> Run:
     return next((run for run in runs if run.is_scheduled), runs[-1])
 
 
-def _added_by_steps(session: Session, graph: Graph, run: Run, longer: Mapping[str, float], fits: Fits) -> Samples:
-    """What these steps add to the run's work. One with slack adds less than its own delay."""
+def _change_steps(
+    session: Session, graph: Graph, run: Run, longer: Mapping[str, float], fits: Fits
+) -> tuple[StepInputs, Samples]:
+    """The run's steps with these changed, and what that adds to its work. One with slack adds less than its delay."""
     process = graph.names[run.process_key]
     keys = {
         row.activity: row.activity_key for row in session.rows("forecast/steps#activities", process_key=run.process_key)
@@ -136,8 +163,9 @@ def _added_by_steps(session: Session, graph: Graph, run: Run, longer: Mapping[st
                 f"{process}/{activity} has ended, is not expected in this run, or has never finished before. "
                 "Name a step that has an ETA in dbml_step_forecast, or the process alone."
             )
-    after = sample_steps(inputs.history, inputs.situation, {keys[name]: seconds for name, seconds in longer.items()})
-    return np.repeat((after.run_ends - before.run_ends)[before.run_ends.argsort()], SAMPLE_COUNT // STEP_SAMPLE_COUNT)
+    by_key = {keys[name]: seconds for name, seconds in longer.items()}
+    added = sample_steps(inputs.history, inputs.situation, by_key).run_ends - before.run_ends
+    return replace(inputs, longer=by_key), added[before.run_ends.argsort()].repeat(SAMPLE_COUNT // STEP_SAMPLE_COUNT)
 
 
 def _time(ms: int | None) -> datetime | None:

@@ -12,7 +12,17 @@ from dbml.forecast.steps import runs
 from dbml.forecast.what_if import what_if
 from dbml.times import from_ms, to_ms
 from tests.forecast.test_agreement import assert_agrees
-from tests.support.nights import at, is_near, load_dependencies, load_log, load_schedules, nightly, select, tick
+from tests.support.nights import (
+    at,
+    is_near,
+    load_deadlines,
+    load_dependencies,
+    load_log,
+    load_schedules,
+    nightly,
+    select,
+    tick,
+)
 from tests.support.steps import DIAMOND, graph_run, graph_runs, rows_of
 
 # `stock` has ten minutes to spare.
@@ -169,3 +179,19 @@ def test_what_if_takes_steps_and_negative_amounts(database):
     ]:
         with pytest.raises(DbmlError, match=message):
             moved(name, 5)
+
+
+def test_what_if_judges_the_deadlines_of_steps(database):
+    history = graph_runs(UNEVEN, range(1, 11), noise=0.02), nightly("report", "01:43", 5)
+    load_log(database, *history, rows_of(11, *BRANCHES_STARTED))
+    load_schedules(database, ("load", "0 1 * * *"), ("report", "0 1 * * *"))
+    load_dependencies(database, ("report", "load"))
+    load_deadlines(database, ("load", "01:25", "stock"), ("report", "02:05", "work"))
+    tick(database, at(11, "01:12"))
+
+    for name, minutes, missed in [("load/stock", 8, "stock"), ("load/orders", 30, "work")]:
+        steps = what_if(database, {name: timedelta(minutes=minutes)}).step_effects
+        assert [step.activity for step in steps] == ["stock", "work"]
+        for step in steps:
+            assert step.miss_probability < 0.1
+            assert step.new_miss_probability == pytest.approx(int(step.activity == missed), abs=0.15)

@@ -1,5 +1,6 @@
 """Which runs are forecast step by step, and the rows that each gets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dbml.database.session import Session
@@ -21,6 +22,8 @@ THURSDAY = 3
 class StepInputs:
     history: StepHistory | None
     situation: Situation
+    # The seconds that a what-if adds to some steps, by activity key.
+    longer: Mapping[int, float] | None = None
 
 
 def read_steps(session: Session, graph: Graph, fits: FitReader) -> dict[Run, StepInputs]:
@@ -57,7 +60,7 @@ def forecast_steps(
     progress, rows = inputs.situation.progress, {}
     sampled: list[int] = []
     if inputs.history and whole:
-        steps = sample_steps(inputs.history, inputs.situation)
+        steps = sample_steps(inputs.history, inputs.situation, inputs.longer)
         sampled = steps.activity_keys
         rows = {row.activity_key: row for row in estimate_steps(number, run, whole, steps, progress, now_ms, level)}
     # Steps with nothing to go by, and those that the run has left behind.
