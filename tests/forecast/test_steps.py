@@ -195,3 +195,16 @@ def test_what_if_judges_the_deadlines_of_steps(database):
         for step in steps:
             assert step.miss_probability < 0.1
             assert step.new_miss_probability == pytest.approx(int(step.activity == missed), abs=0.15)
+
+
+def test_no_step_starts_before_its_run(database):
+    load_log(database, graph_runs(UNEVEN, range(1, 11)), nightly("report", "01:50", 20))
+    load_schedules(database, ("load", "0 1 * * *"), ("report", "0 1 * * *"))
+    load_dependencies(database, ("report", "load"))
+    load_deadlines(database, ("load", "02:00", "extract"), ("report", "03:00", "work"))
+    for clock in ("00:30", "01:20", "02:10", "03:30"):
+        tick(database, at(11, clock))
+        steps, whole = (select(database, f"select * from {view}") for view in ("dbml_step_forecast", "dbml_forecast"))
+        both = steps.merge(whole, on=["process", "scheduled_at"], suffixes=("", "_of_run"))
+        assert len(both) >= 2
+        assert (both["expected_start_at"] >= both["expected_start_at_of_run"] - timedelta(milliseconds=2)).all()

@@ -59,6 +59,9 @@ def estimate_steps(
             ends[place] += np.float32(late) * ~steps.is_present[place]
             misses[place] = float((ends[place] > (deadline_ms - now_ms) / 1000).mean())
     starts.partition(MIDDLE)
+    if run.case_key is None:
+        # The steps have fewer samples than their run, so by chance they could start before it.
+        starts = np.maximum(starts, np.sort(whole.waits)[shown_positions(level)[0]])
     ends.sort()
     times_ms = (now_ms + (1000 * np.column_stack([starts[:, MIDDLE], ends[:, shown]]).astype(float)).round()).astype(
         np.int64
