@@ -38,7 +38,7 @@ def learn_parents(session: Session, moments: Mapping[int, int]) -> dict[int, lis
     children = {}
     for key, moment_ms in moments.items():
         started_ms = read_starts(session, key, moment_ms, LEARNING_RUNS)
-        if len(started_ms) >= FEWEST_RUNS and (starts := Starts(started_ms)).unusual(LAG_LIMITS_MS[0]).any():
+        if len(started_ms) >= FEWEST_RUNS and (starts := Starts(started_ms)).unusual(int(LAG_LIMITS_MS[0])).any():
             children[key] = starts
     ends = _ends_near(session, [starts.ms for starts in children.values()])
     rivals = {key: _likeliest(key, starts, ends, moments[key]) for key, starts in children.items()}
@@ -93,7 +93,7 @@ def _ends_near(session: Session, all_starts: list[Times]) -> _Ends:
 
 def _likeliest(key: int, starts: Starts, ends: _Ends, now_ms: int) -> tuple[list[int], int]:
     """The processes that end just before its unusual starts and not just after, and how many end near them at all."""
-    moments = starts.ms[starts.unusual(LAG_LIMITS_MS[0])] + OVERLAP_MS
+    moments = starts.ms[starts.unusual(int(LAG_LIMITS_MS[0]))] + OVERLAP_MS
     places = np.searchsorted(ends.ended_ms, moments, side="right")[:, None] + np.arange(-NEAREST_ENDS, NEAREST_ENDS)
     rows, columns = np.nonzero((places >= 0) & (places < np.searchsorted(ends.ended_ms, now_ms, side="right")))
     gaps, others = moments[rows] - ends.ended_ms[places[rows, columns]], ends.process_keys[places[rows, columns]]

@@ -101,7 +101,8 @@ class NightlyEstate:
         """Parents come first."""
         rng, made = np.random.default_rng([self.seed, 0]), list[Process]()
         starts = rng.choice(np.array(list(START_SHARES)), self.process_count, p=list(START_SHARES.values())).tolist()
-        for number, start in enumerate(["hourly", "clock", "clock", "random", *starts][: self.process_count]):
+        kinds: list[Start] = ["hourly", "clock", "clock", "random", *starts]
+        for number, start in enumerate(kinds[: self.process_count]):
             made.append(self._process(rng, f"job_{number:04}", start, made))
         return {process.name: process for process in made}
 
@@ -120,7 +121,7 @@ class NightlyEstate:
 
     def log(self) -> pd.DataFrame:
         """A row per attempt at a step, and one that closes each run."""
-        rows = [
+        rows: list[tuple[object, ...]] = [
             (run.process, run.case_id, f"step_{attempt.step}", attempt.started, attempt.ended, attempt.status)
             for run in self.runs
             for attempt in run.attempts
@@ -226,7 +227,7 @@ def _choose_parents(rng: np.random.Generator, made: list[Process], start: Start)
     first = nightly[rng.integers(len(nightly))]
     # Half of the further parents end at about the same time as the first, and the rest are seldom the last.
     rivals = sorted(nightly, key=lambda process: abs(process.usual_end - first.usual_end))
-    places = {int(rng.integers(min(len(rivals), rng.choice([5, 60])))) for _ in range(rng.choice([0, 0, 1, 1, 2]))}
+    places = {int(rng.integers(min(len(rivals), int(rng.choice([5, 60]))))) for _ in range(rng.choice([0, 0, 1, 1, 2]))}
     return [rivals[place] for place in sorted({0, *places})]
 
 

@@ -157,7 +157,7 @@ def _store(
     on_progress(0)
     with source.open(on_progress) as opened:
         system, table = recognise(opened, options) if kind is EVENTS else (None, opened)
-        report, preset = SourceReport(source.name, table.format, preset=system and name_of(system)), None
+        report, preset = SourceReport(source.name, table.format, preset=name_of(system) if system else None), None
         if system and not system.is_plain:
             preset, in_force["preset"] = system(source.path or Path(source.name), options, zone, shared), report.preset
         # Naming the zone that was assumed changes no row.

@@ -13,8 +13,10 @@ JOB_CURSOR = ("job_from", "job_next_from", "job_marked_ms", "job_near_until", "j
 
 def upgrade() -> None:
     # Earlier rows get no mapped_text: which of their cells were mapped was not kept.
-    for name, column_type in {"mapped_text": LONG_TEXT, "process": NAME, "case_id": NAME, "rejected_ms": BIG}.items():
-        add_column("dbml_rejections", optional(name, column_type))
+    add_column("dbml_rejections", optional("mapped_text", LONG_TEXT))
+    add_column("dbml_rejections", optional("process", NAME))
+    add_column("dbml_rejections", optional("case_id", NAME))
+    add_column("dbml_rejections", optional("rejected_ms", BIG))
     create_index("dbml_rejections_by_case", "dbml_rejections", "process, case_id")
 
     add_column("dbml_attachments", optional("source_key", KEY))
