@@ -20,7 +20,12 @@ with answers as (
         coalesce(
             {{ corrected("o.high") }} - {{ corrected("o.point") }} + 0.07 * f.scale_ms,
             coalesce((2 * runs_like.p90_ms + runs_like.longest_ms) / 3 - runs_like.p50_ms, 0) + 1.3 * {{ doubt }}
-        ) as above_ms
+        ) as above_ms,
+        -- Once a step has outlasted all its past selves, they no longer say where it ends.
+        {% set overrun = least("runs_like.overrun", "1") %}
+        case when s.standing = 'active' and runs_like.outlasting_share = 0
+            then 12 * {{ overrun }} * {{ overrun }} * s.since_ms else 0
+        end as unknown_ms
     from dbml_work_moments m
     {{ lookup }} dbml_work_situations s on s.moment_key = m.moment_key
     left join dbml_work_similar_runs runs_like on runs_like.moment_key = m.moment_key
@@ -47,7 +52,7 @@ select
     -- An open case always has a little left, so its ETA is never in the past.
     {{ at_least("s.point_ms", "1000") }} as remaining_ms,
     {{ at_least("s.below_ms", least_reach) }} as below_ms,
-    {{ at_least("s.above_ms", least_reach) }} as above_ms,
+    {{ at_least(greatest("s.above_ms", "s.unknown_ms"), least_reach) }} as above_ms,
     {{ whole("s.estimate_ms") }} as statistics_ms,
     {{ whole("s.baseline_ms") }} as baseline_ms,
     {{ day_number(local_ms("s.started_ms")) }} as local_day,

@@ -74,6 +74,16 @@ def test_a_run_that_outlasts_every_earlier_one_keeps_a_future_eta(nightly):
     assert predictions[2].delay_seconds > 570 * 60
 
 
+def test_a_step_far_past_every_earlier_one_may_take_as_long_again(nightly):
+    load(nightly, run("tonight", TONIGHT, STEPS)[:3])
+    age_minutes = 3 * STEPS["load"]
+
+    predict(nightly, STEPS["extract"] + age_minutes)
+
+    ((high_seconds,),) = select(nightly, "select remaining_high_seconds from dbml_predictions")
+    assert high_seconds > 60 * age_minutes
+
+
 def test_a_blocked_case_keeps_its_work_left_and_is_late_by_its_wait(nightly):
     load(nightly, [*run("tonight", TONIGHT, STEPS)[:3], event("tonight", TONIGHT + 15, "error", "load")])
 
