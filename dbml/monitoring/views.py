@@ -30,9 +30,9 @@ TYPE_NAMES: dict[ColumnType, str] = {
     "local_time": r".*_local",
     "date": r".*_date",
     "flag": r"(is|has)_.*",
-    "real": r"(.*_)?(seconds|days|probability|share|precision|recall|value|score|support|coverage|threshold|level)"
+    "real": r"(.*_)?(seconds|days|probability|share|precision|recall|value|score|coverage|threshold|level)"
     r"|(percent|rate|ratio|noise)(_.*)?|.*_per_.*|distance|factor|usual_row_count",
-    "whole": r".*_(count|key|number|rank)|(.*_)?(model|variant)_id|weekday|position|rows_behind|urgency",
+    "whole": r".*_(count|key|number|rank)|(.*_)?(model|variant)_id|weekday|position|rows_behind|urgency|support",
 }
 READERS: dict[ColumnType, Callable[[Any], object]] = {
     "time": as_utc,

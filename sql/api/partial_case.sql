@@ -36,7 +36,7 @@ select case_key from dbml_case_keys where process_key = :process_key and case_id
 -- name: predict
 {{ fill("dbml_work_estimates") }}
 {{ fit_past_profiles("dbml_work_estimates") }}
-select {{ prediction_columns() }}
+select {{ prediction_columns() }}, {{ seconds("s.usual_ms") }} as usual_seconds
 from (
     select e.*, {{ interval_ends("e", "own", "overall") }}
     from ({{ with_past_profiles("dbml_work_estimates") }}) e

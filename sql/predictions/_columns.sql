@@ -9,7 +9,9 @@ s.situation || case when step.usual_ms is null then '' else ', usually ' || {{ s
 
 {# Fits the profiles that ticks would have stored at the moments of `estimates`. #}
 {% macro fit_past_profiles(estimates) -%}
-{% call request_profiles() %}select distinct process_key, scored_ms as at_ms, timed_activity_key as activity_key from {{ estimates }}{% endcall %}
+{% call request_profiles() %}
+    select distinct process_key, scored_ms as at_ms, coalesce(timed_activity_key, 0) as activity_key from {{ estimates }}
+{% endcall %}
 {{ run("history/profile#fit") }}
 {%- endmacro %}
 
@@ -18,7 +20,7 @@ s.situation || case when step.usual_ms is null then '' else ', usually ' || {{ s
 select s.*, {{ usual_and_reason() }}
 from {{ estimates }} s
 left join dbml_work_profile_requests asked
-    on asked.process_key = s.process_key and asked.at_ms = s.scored_ms and asked.activity_key = s.timed_activity_key
+    on asked.process_key = s.process_key and asked.at_ms = s.scored_ms and asked.activity_key = coalesce(s.timed_activity_key, 0)
 {{ join_profiles("s.process_key", "s.local_day", "s.timed_activity_key", "dbml_work_profiles", "as_of_ms = asked.as_of_ms") }}
 {%- endmacro %}
 

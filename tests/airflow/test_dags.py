@@ -166,7 +166,8 @@ def test_a_filter_and_a_kind_narrow_what_is_taken(airflow):
     assert (set(timed(airflow)), airflow.dependencies(), airflow.events()) == ({"tokyo", "nightly"}, [], [])
 
 
-@everywhere
+# That recording has no MySQL column types.
+@pytest.mark.parametrize(("dialect", "airflow"), [("sqlite", "local"), ("postgresql", "local")], indirect=True)
 def test_without_serialized_dags_the_cron_is_still_airflows(airflow):
     airflow.show(airflow.create("3.3")[-1])
     airflow.run("update dag set timetable_summary = 'Asset or 0 12 */2 * 5' where dag_id = 'reports'")

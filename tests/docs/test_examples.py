@@ -21,7 +21,7 @@ from dbml.models import sampling, search
 from dbml.settings import read_settings
 from dbml.simulation.history import Simulation
 from dbml.structure.families import grid
-from tests.airflow.test_preset import RECORDINGS, Airflow
+from tests.airflow.recorded import WHOLE, Airflow
 from tests.docs import samples
 from tests.docs.examples import blocks, mentioned_commands
 from tests.risk.conftest import quick_search  # noqa: F401
@@ -113,7 +113,7 @@ def on_server(request, block):
         with Database(url) as database:
             if name == "airflow":
                 airflow = Airflow(database, database)
-                airflow.show(airflow.create(RECORDINGS[-1])[-1])
+                airflow.show(airflow.create(WHOLE[-1])[-1])
             else:
                 create_table(database, "ops", "job_log", samples.local_log())
                 create_table(database, "helpdesk", "tickets", samples.tickets())
