@@ -26,6 +26,7 @@ from dbml.sources.limits import MAX_JSON_DOCUMENT_BYTES, MAX_ROW_BYTES, MEGABYTE
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 BATCH_CHARACTERS = 8 * BATCH_CELLS
 BATCH_RECORDS = 20_000
+OPENING_LINES = 100
 # An array, or an object that goes on past its first line.
 SPANS_LINES = re.compile(r"\[|.*[{\[] *\r?\n|.*, *\r?\n\s")
 BETWEEN_VALUES = re.compile(r"\s*")
@@ -36,10 +37,14 @@ type Item = tuple[int, object, str]
 
 
 def read_json(content: Content, stream: IO[bytes], encoding: str) -> TextTable:
-    items = _items(content, stream, encoding)
-    first = list(islice(items, 1))
-    documents = chain(first, items)
-    document = first[0][1] if first and isinstance(first[0][1], dict) else None
+    # A file may open with a comment, or with the torn end of a line from before it was rotated.
+    items, opening, document = _items(content, stream, encoding), list[Item](), None
+    for item in islice(items, OPENING_LINES):
+        opening.append(item)
+        if isinstance(item[1], dict):
+            document = item[1]
+            break
+    documents = chain(opening, items)
     return TextTable(f"JSON ({encoding})", json_batches(documents), documents=documents, first_document=document)
 
 

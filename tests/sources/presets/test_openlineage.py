@@ -185,3 +185,13 @@ def test_half_a_character_in_a_namespace_holds_up_no_event(database):
     intake.take_received(database, refresh=True)
 
     assert [row[0] for row in runs(database)] == ["x?/a", "b"]
+
+
+@pytest.mark.parametrize("opening", ["// exported on Monday", 'ducer": "torn"}'])
+def test_a_file_that_opens_with_a_stray_line_is_still_recognised(database, tmp_path, opening):
+    path = tmp_path / "events.jsonl"
+    path.write_text("\n".join([opening, *map(json.dumps, night(1))]))
+
+    (source,) = load_files(database, [path]).sources
+
+    assert (source.preset, source.rejected_count) == ("openlineage", 1)
