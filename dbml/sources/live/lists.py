@@ -16,7 +16,7 @@ from dbml.database.stored_settings import stored_zone
 from dbml.errors import DbmlError
 from dbml.schedules.calendars import FORGET, NONE
 from dbml.schedules.deadlines import Deadline, store_deadlines
-from dbml.schedules.store import Schedule, add_processes, listed, store_dependencies, store_schedules
+from dbml.schedules.store import Schedule, add_processes, listed, store_schedules
 from dbml.sources.files.text import TextTable, table_batches, value_text
 from dbml.sources.kind import Loading
 from dbml.sources.live.airflow_dags import Rows, read_dags
@@ -24,6 +24,7 @@ from dbml.sources.live.definition import Attachment
 from dbml.sources.live.step_links import store_mapped_steps, store_steps
 from dbml.sources.load import KINDS
 from dbml.sources.options import LoadOptions
+from dbml.sources.presets.links import store_process_links
 from dbml.sources.reports import SourceReport
 from dbml.sources.schedule_kinds import MOST_ROWS
 from dbml.times import find_zone, now_ms
@@ -185,12 +186,8 @@ def _store_dependencies(session: Session, rows: Rows, gone: Iterable[str], repor
     parents: dict[str, list[str]] = {process: [] for process in gone}
     for row in rows:
         parents.setdefault(row["process"], []).append(row["depends_on"])
-    add_processes(session, [name for child, names in parents.items() for name in (child, *names)])
-    try:
-        store_dependencies(session, parents, origin="preset")
-    except DbmlError as error:
-        # Schedulers allow cycles that a forecast cannot follow. The log and the schedules are still of use.
-        report.notes.append(f"The dependencies are left out. {error}")
+    if left_out := store_process_links(session, parents):
+        report.notes.append(left_out)
         logging.getLogger("dbml").warning("%s: %s", report.name, report.notes[-1])
     else:
         report.notes.append(f"Dependencies: {len(rows):,}.")

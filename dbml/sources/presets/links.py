@@ -1,5 +1,7 @@
 """Stores the dependencies that a preset found, between processes and between steps."""
 
+from collections.abc import Collection, Mapping
+
 import pyarrow as pa
 
 from dbml.database.ddl import NAME_LENGTH
@@ -16,14 +18,20 @@ def store_links(session: Session, preset: Preset) -> list[str]:
         count = store_step_links(session, preset.options.process or process, parents)
         notes.append(f"Dependencies between the steps of {preset.options.process or process}: {count:,}.")
     if waits := preset.process_parents:
-        add_processes(session, [name for child, names in waits.items() for name in (child, *names)])
-        try:
-            store_dependencies(session, waits, origin="preset")
-            notes.append(f"Dependencies between processes: {sum(map(len, waits.values())):,}.")
-        except DbmlError as error:
-            # Schedulers allow cycles that a forecast cannot follow. The log is still of use.
-            notes.append(f"The dependencies are left out. {error}")
+        count = sum(map(len, waits.values()))
+        notes.append(store_process_links(session, waits) or f"Dependencies between processes: {count:,}.")
     return notes
+
+
+def store_process_links(session: Session, parents: Mapping[str, Collection[str]]) -> str | None:
+    """Returns a note if they are left out."""
+    add_processes(session, [name for child, names in parents.items() for name in (child, *names)])
+    try:
+        store_dependencies(session, parents, origin="preset")
+    except DbmlError as error:
+        # Schedulers allow cycles that a forecast cannot follow. The log and the schedules are still of use.
+        return f"The dependencies are left out. {error}"
+    return None
 
 
 def store_step_links(session: Session, process: str, parents: dict[str, set[str]]) -> int:
